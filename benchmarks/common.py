@@ -1,0 +1,60 @@
+"""What the benchmarks share. Each prints Markdown tables for docs/."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np
+
+from labapp.recorder.sources import simulated_chamber
+from labapp.records import Records
+from labapp.rig import Rig, load_rig
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def real_recording():
+    """Return the three real insulators, as (seconds, 3) in mA."""
+    path = SHARED / "chamber" / "insulators_1_2_5.csv"
+    if not path.exists():
+        print(f"Skipped: the real recording is not at {path}.")
+        sys.exit(0)
+    return np.loadtxt(path, delimiter=",")
+
+
+def rig_with(**changes):
+    return Rig.model_validate(load_rig().model_dump() | changes)
+
+
+def records_of(current_ma, time_s=None):
+    time_s = np.arange(len(current_ma)) if time_s is None else time_s
+    flags = np.isnan(current_ma).astype(np.uint8)
+    return Records({"time_s": time_s.astype(float), "rms_ma": current_ma, "flags": flags})
+
+
+def synthesised_currents(seconds, channels=6, seed=2024):
+    """Return 1 Hz currents of simulated specimens that all survive, repeating every 27 h."""
+    insulators = [{"name": f"{n + 1}", "shunt_ohm": 1000} for n in range(channels)]
+    programme = {"salinity_kg_m3": [1, 2.5, 5, 7, 8.5], "step_s": 18_000}
+    chamber = simulated_chamber(rig_with(insulators=insulators, simulator=programme), seed)
+    day = np.array([[s.rms_ma for s in chamber.step()] for _ in range(min(seconds, 97_200))])
+    return np.resize(day, (seconds, channels))
+
+
+def best_time(function, repeats=3):
+    """Return the shortest of some runs in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def table(title, headings, rows):
+    print(f"\n{title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

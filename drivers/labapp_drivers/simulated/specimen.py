@@ -1,0 +1,113 @@
+"""One insulator's surface, second by second."""
+
+import math
+from random import Random
+from typing import NamedTuple
+
+# Obenaus's model gives a critical voltage that falls with the layer's conductivity to the power
+# n / (n + 1), here with n = 0.76. The slow constants are fitted by eye to a real 27 h recording.
+_STRESS_POWER = 0.76 / 1.76
+_WETTING_S = 200.0
+_SALTING_S = 200.0
+_ARC_SETTLING_S = 150.0
+_RATED_KV = 8.66
+
+
+class Second(NamedTuple):
+    """What flows through an insulator in one second, as RMS values."""
+
+    capacitive_ma: float = 0.0
+    film_ma: float = 0.0  # through the wet layer, in phase with the voltage
+    arc_ma: float = 0.0  # across dry bands, near the crests of the voltage
+    spike_ma: float = 0.0  # a discharge of a few half-cycles
+    flashover: bool = False
+
+    @property
+    def rms_ma(self) -> float:
+        """Roughly the whole current, for tests too long to simulate as waveforms."""
+        return math.hypot(self.capacitive_ma, self.film_ma + self.arc_ma, self.spike_ma)
+
+
+class Specimen:
+    """Wets, collects salt, loses its water repellency, arcs, and perhaps flashes over."""
+
+    def __init__(
+        self,
+        random: Random,
+        withstand_kg_m3: float,
+        sudden: bool,
+        voltage_kv: float,
+        mains_hz: float,
+    ) -> None:
+        self._random = random
+        self._withstand_kg_m3 = withstand_kg_m3
+        self.sudden = sudden  # fails with no precursor
+        capacitance_f = random.uniform(11e-12, 16e-12)
+        self._capacitive_ma = 2 * math.pi * mains_hz * capacitance_f * voltage_kv * 1e6
+        self._full_film_ma = random.uniform(0.07, 0.13) * voltage_kv / _RATED_KV
+        self._spikes_per_s = min(random.lognormvariate(math.log(1 / 300), 1.5), 0.15)
+        self._bridging_stress = random.uniform(0.7, 0.85)
+        self._arcing_stress = random.uniform(0.85, 1.0)
+        self._arc_growth_per_s = random.lognormvariate(math.log(1 / 700), 0.6)
+
+        self._wetness = 0.6
+        self._layer_kg_m3 = 0.5
+        self._wet_path = 1.0  # grows in jumps as droplets join
+        self._runoff = 0.0  # the part of a jump that drains again
+        self._bridged = 0.0
+        self._dry_band = 0.0
+        self._arc_length = 0.0  # share of the critical length
+        self._drip = 0.0
+        self._flicker = 0.0
+        self.connected = True
+        self.has_arced = False
+
+    def step(self, fog_kg_m3: float, energised: bool) -> Second:
+        """Advance by one second."""
+        random = self._random
+        self._wetness += (1 - self._wetness) / _WETTING_S
+        self._layer_kg_m3 += (fog_kg_m3 - self._layer_kg_m3) / _SALTING_S
+        if not (energised and self.connected):
+            self._dry_band = self._arc_length = 0.0
+            return Second()
+
+        # The applied voltage over the critical one. Above 1, an arc can lengthen.
+        stress = (self._layer_kg_m3 / self._withstand_kg_m3) ** _STRESS_POWER
+        film_ma = self._film_ma(stress)
+        arc_ma = self._arc_ma(stress, film_ma)
+        self._wetness -= self._wetness * ((film_ma + arc_ma) / self._full_film_ma) ** 2 / 8000
+
+        spike_ma = 0.0
+        if random.random() < self._spikes_per_s * stress * (1 - self._bridged):
+            spike_ma = self._capacitive_ma * random.lognormvariate(0, 0.5)
+        self.connected = self._arc_length < 1  # a fuse isolates a failed specimen
+        film_ma *= 1 - 0.5 * self._dry_band  # a dry band interrupts the film
+        return Second(self._capacitive_ma, film_ma, arc_ma, spike_ma, not self.connected)
+
+    def _film_ma(self, stress: float) -> float:
+        random = self._random
+        if random.random() < 1 / 4000:
+            jump = random.uniform(0.03, 0.12)
+            self._wet_path += jump * (1.6 - self._wet_path)
+            self._runoff += jump
+        self._runoff *= 1 - 1 / 200
+        if stress > self._bridging_stress and not self.sudden:
+            self._bridged += (1 - self._bridged) / 15  # the film closes from end to end
+        self._drip = 0.95 * self._drip + random.gauss(0, 0.003)
+        path = (self._wet_path + self._runoff) * (1 + 0.6 * self._bridged)
+        return float(self._full_film_ma * self._wetness * path * stress**0.4 * (1 + self._drip))
+
+    def _arc_ma(self, stress: float, film_ma: float) -> float:
+        random = self._random
+        if stress > 1:
+            growth = self._arc_growth_per_s * (0.5 + 4 * (stress - 1))
+            self._arc_length += growth * random.expovariate(1)
+        if self.sudden:
+            return 0.0
+        self._dry_band += ((stress > self._arcing_stress) - self._dry_band) / _ARC_SETTLING_S
+        self.has_arced |= stress > self._arcing_stress
+        self._flicker = 0.7 * self._flicker + random.gauss(0, 1)
+        # As the arc lengthens it shorts out more of the film, and becomes less steady.
+        reach = min(self._arc_length, 1) ** 6
+        unsteady = math.exp((0.025 + 0.1 * reach) * self._flicker)
+        return film_ma * (0.7 * self._dry_band + 1.2 * reach) * unsteady

@@ -1,0 +1,6 @@
+"""`python -m labapp`."""
+
+from labapp.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Telling a flashover, a surge after which the channel stays dead, from a switch-off."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from labapp.records import Bools, Floats, State
+
+CONFIRM_RECORDS = 5
+_SURGE_FACTOR = 2.0  # over the median of the records before
+_BEFORE_RECORDS = 60
+
+
+class Surge(NamedTuple):
+    """The end of a run of current. `peak_ma` is infinite for a logger's marker."""
+
+    time_s: float
+    peak_ma: float
+    before_ma: float
+
+
+class Change(NamedTuple):
+    """A channel was confirmed dead, or alive again, at this record of the block."""
+
+    record: int
+    connected: bool
+    surge: Surge | None
+
+    @property
+    def state(self) -> State:
+        """The insulator's state from here on, alarms aside."""
+        if self.connected:
+            return State.NORMAL
+        return State.FLASHED_OVER if self.surge else State.DISCONNECTED
+
+
+@dataclass
+class Connection:
+    """Follows whether current flows. Missing records say nothing either way."""
+
+    connected: bool = True
+    against: int = 0  # records in a row that contradict `connected`
+    last_ma: list[float] = field(default_factory=list)
+    last_s: float = 0.0
+
+    def feed(self, time_s: Floats, current_ma: Floats, dead: Bools) -> list[Change]:
+        """Take records: NaN where missing or dead, infinite for a marker."""
+        known = np.flatnonzero(dead | ~np.isnan(current_ma))
+        if not len(known):
+            return []
+        changes = []
+        turns = np.flatnonzero(np.diff(dead[known])) + 1
+        for start, stop in pairwise([0, *turns.tolist(), len(known)]):
+            run = known[start:stop]
+            alive = not dead[run[0]]
+            if alive:
+                latest = current_ma[run[-_BEFORE_RECORDS:]].tolist()
+                self.last_ma = [*self.last_ma, *latest][-_BEFORE_RECORDS:]
+                self.last_s = float(time_s[run[-1]])
+            if alive == self.connected:
+                self.against = 0
+            elif self.against + len(run) < CONFIRM_RECORDS:
+                self.against += len(run)
+            else:
+                index = int(run[CONFIRM_RECORDS - self.against - 1])
+                changes.append(Change(index, alive, None if alive else self._surge()))
+                self.connected, self.against = alive, 0
+        return changes
+
+    def _surge(self) -> Surge | None:
+        # The arc may begin in one record and end early in the next.
+        before, last = self.last_ma[:-2], self.last_ma[-2:]
+        before_ma = statistics.median(before) if before else math.inf
+        if last and max(last) >= _SURGE_FACTOR * before_ma:
+            return Surge(self.last_s, max(last), before_ma)
+        return None

@@ -1,0 +1,60 @@
+"""The figure of a backtest: currents, alarms and flashovers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from labapp.backtest.run import Backtest, InsulatorResult
+from labapp.records import Floats, State, UserError
+
+_COLOURS = {State.WATCH: "#ffe08a", State.WARNING: "#f08a7c"}
+_COLUMNS = 3000  # of the envelope, more than the figure has pixels
+_MAX_PANELS = 200
+
+
+def draw_backtests(results: Mapping[str, Backtest], path: Path) -> None:
+    """Save a panel for each insulator of each named session."""
+    panels = [(name, r, i) for name, r in results.items() for i in r.insulators]
+    if len(panels) > _MAX_PANELS:
+        raise UserError(f"--plot draws up to {_MAX_PANELS} insulators. Give fewer sessions.")
+    figure = Figure(figsize=(12, 0.8 + 2.0 * len(panels)), layout="constrained")
+    for axes, (name, result, insulator) in zip(
+        figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True
+    ):
+        mark = " (SIMULATED)" if result.header.origin == "simulated" else ""
+        axes.set_title(f"{name}{mark}: {insulator.name}", loc="left", fontsize=10, parse_math=False)
+        _draw_insulator(axes, result.time_s / 3600, insulator)
+    figure.supxlabel("Test time (h)", fontsize=10)
+    legend = [Patch(color=colour, label=level.value) for level, colour in _COLOURS.items()]
+    flashover = Line2D([], [], color="black", linestyle="--", label="flashover")
+    figure.legend(handles=[*legend, flashover], loc="outside upper right", ncols=3, frameon=False)
+    try:
+        figure.savefig(path, dpi=120)
+    except ValueError as error:
+        raise UserError(
+            f"Cannot draw {path}. Give a name that ends in .png, .pdf or .svg."
+        ) from error
+
+
+def _draw_insulator(axes: Axes, time_h: Floats, insulator: InsulatorResult) -> None:
+    starts = np.arange(0, len(time_h), max(len(time_h) // _COLUMNS, 1))
+    # The lowest and highest of each stretch, so that no spike is lost.
+    envelope = np.column_stack(
+        [f.reduceat(insulator.current_ma, starts) for f in (np.fmin, np.fmax)]
+    )
+    after_gap = np.diff(time_h[starts], prepend=0) > 3 * np.median(
+        np.diff(time_h[starts], prepend=0)
+    )
+    envelope[after_gap, 0] = np.nan
+    axes.plot(np.repeat(time_h[starts], 2), envelope.ravel(), color="#1f3a5f", linewidth=0.6)
+    for episode in sorted(insulator.episodes, key=lambda episode: episode.level is State.WARNING):
+        end_h = time_h[-1] if episode.end_s is None else episode.end_s / 3600
+        axes.axvspan(episode.start_s / 3600, end_h, color=_COLOURS[episode.level], linewidth=0.5)
+    for flashover_s in insulator.flashovers_s:
+        axes.axvline(flashover_s / 3600, color="black", linestyle="--", linewidth=1)
+    axes.set(ylabel="mA", xlim=(0, max(time_h[-1], 1 / 60)), ylim=(0, None))

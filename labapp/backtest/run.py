@@ -1,0 +1,119 @@
+"""Running the live monitor over a stored session, and scoring what it says."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from labapp.alarms import CONFIRM_RECORDS
+from labapp.backtest.episodes import (
+    AlarmScore,
+    Episode,
+    FixedLimit,
+    best_fixed_limit,
+    find_episodes,
+    score_alarms,
+    spans_of,
+)
+from labapp.backtest.skill import Skill, score_forecasts
+from labapp.monitor import COLUMNS, Monitor
+from labapp.records import Event, Floats, Forecasts, Records, State, UserError, flashover_times
+from labapp.rig import AlarmSettings, ForecastSettings, Rig
+from labapp.session import Header, open_session
+
+_BLOCK_RECORDS = 2**14
+_BASELINE_LEADS_S = (60, 300)
+
+
+@dataclass(frozen=True)
+class InsulatorResult:
+    """What the monitor said of one insulator, and how well it did."""
+
+    name: str
+    flashovers_s: list[float]
+    episodes: list[Episode]
+    watch: AlarmScore
+    warning: AlarmScore
+    skills: list[Skill]
+    current_ma: Floats  # NaN from a flashover, and while no current flows
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """One session's result."""
+
+    header: Header
+    time_s: Floats
+    forecasts: Forecasts
+    events: list[Event]
+    insulators: list[InsulatorResult]
+
+
+def backtest(
+    path: Path, rig: Rig | None = None, progress: Callable[[int, int], object] | None = None
+) -> Backtest:
+    """Backtest a session with its own settings, or with those of `rig`."""
+    with open_session(path) as session:
+        header, records = session.header, session.records(COLUMNS)
+    if not len(records):
+        raise UserError(f"{path} has no records yet.")
+    settings = (rig.forecast, rig.alarms) if rig else header.settings
+    return backtest_records(header, records, *settings, progress)
+
+
+def backtest_records(
+    header: Header,
+    records: Records,
+    forecast: ForecastSettings,
+    alarms: AlarmSettings,
+    progress: Callable[[int, int], object] | None = None,
+) -> Backtest:
+    """Backtest records in memory. `progress` gets the records done and their total."""
+    monitor = Monitor.for_session(len(header.names), header.interval_s, forecast, alarms)
+    outputs = []
+    with threadpool_limits(1):  # the matrices are too small to share out
+        for start in range(0, len(records), _BLOCK_RECORDS):
+            outputs.append(monitor.feed(records.rows(slice(start, start + _BLOCK_RECORDS))))
+            if progress:
+                progress(min(start + _BLOCK_RECORDS, len(records)), len(records))
+    forecasts = Forecasts.join([output.forecasts for output in outputs])
+    events = [event for output in outputs for event in output.events]
+    results = [_score(n, i, records, forecasts, events) for i, n in enumerate(header.names)]
+    return Backtest(header, records.time_s, forecasts, events, results)
+
+
+def fixed_limits(results: Sequence[Backtest]) -> list[FixedLimit]:
+    """Return the best fixed limits over all the sessions' insulators; none if none flashed over."""
+    insulators = [(r.time_s, i.current_ma, i.flashovers_s) for r in results for i in r.insulators]
+    found = (best_fixed_limit(insulators, lead_s) for lead_s in _BASELINE_LEADS_S)
+    return [limit for limit in found if limit]
+
+
+def _score(
+    name: str, index: int, records: Records, forecasts: Forecasts, events: list[Event]
+) -> InsulatorResult:
+    time_s = records.time_s
+    changes = [event for event in events if event.position == index + 1 and event.state]
+    flashovers_s = flashover_times(changes, index + 1)
+    current_ma = records["rms_ma"][:, index].astype(np.float64)
+    for event, following in zip(changes, [*changes[1:], None], strict=False):
+        if event.state in (State.FLASHED_OVER, State.DISCONNECTED):
+            lost_s = (
+                event.time_s - CONFIRM_RECORDS + 1
+                if event.flashover_s is None
+                else event.flashover_s
+            )
+            first, stop = np.searchsorted(
+                time_s, [lost_s, following.time_s if following else np.inf]
+            )
+            current_ma[first:stop] = np.nan
+
+    episodes = find_episodes(changes)
+    watch, warning = (
+        score_alarms(spans_of(episodes, level), flashovers_s, float(time_s[-1]))
+        for level in (State.WATCH, State.WARNING)
+    )
+    skills = score_forecasts(time_s, current_ma, forecasts, index)
+    return InsulatorResult(name, flashovers_s, episodes, watch, warning, skills, current_ma)

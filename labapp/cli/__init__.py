@@ -1,0 +1,56 @@
+"""The command line. Each command imports what it needs when it runs, so that help is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from labapp import __version__
+from labapp.cli import archive, live
+
+app = App(
+    name="labapp",
+    help="Records leakage current in a salt-fog chamber and warns before flashover.\n\n"
+    "With no command, opens the window.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+app.default(live.window)
+app.command(live.record)
+app.command(live.replay)
+app.command(archive.import_, name="import")
+app.command(archive.info)
+app.command(archive.backtest)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status: 0 for success, 2 for bad input."""
+    try:
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        message = f"{error} See `labapp --help`."
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except Exception as error:
+        from labapp.records import UserError
+
+        if not isinstance(error, UserError):
+            raise
+        message = str(error)
+    print(f"labapp: {message}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    """The `labapp` program."""
+    # The matrices are small, and starting a thread per core costs more than it gains.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a Windows pipe may lack a name's letters
+    sys.exit(run(sys.argv[1:]))

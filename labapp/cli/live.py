@@ -1,0 +1,160 @@
+"""Commands that record or show a test."""
+
+import math
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labapp.cli.output import print_json, remark
+
+if TYPE_CHECKING:
+    from labapp.records import Event
+
+
+def window(*, workspace: Path | None = None) -> int:
+    """Open the window.
+
+    Parameters
+    ----------
+    workspace
+        The folder that holds sessions and rig files.
+    """
+    from labapp.gui.launch import launch
+
+    return launch(workspace)
+
+
+def replay(session: Path, /, *, speed: str = "100", workspace: Path | None = None) -> int:
+    """Replay a session in the window.
+
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    speed
+        Times real time, or max.
+    workspace
+        The folder that holds sessions and rig files.
+    """
+    from labapp.gui.launch import launch
+    from labapp.session import open_session
+
+    with open_session(session):
+        pass  # a wrong file is reported here, before any window opens
+    return launch(workspace, session, _speed(speed))
+
+
+def record(
+    *,
+    out: Path,
+    rig: Path | None = None,
+    duration: str | None = None,
+    speed: str = "1",
+    seed: int | None = None,
+    resume: bool = False,
+    json: bool = False,
+    workspace: Path | None = None,
+) -> None:
+    """Record a test with no window. Ctrl-C pauses it.
+
+    Parameters
+    ----------
+    out
+        The session's .h5 file.
+    rig
+        The rig file. Without one, the simulated chamber.
+    duration
+        End when the session holds this much, such as 90m or 1000h.
+    speed
+        Simulated chamber only: times real time, or max.
+    seed
+        Simulated chamber only: the same seed gives the same test.
+    resume
+        Carry on a session that was paused or cut short.
+    json
+        Print {"records": N} each time N records are safe on disk.
+    workspace
+        The folder that holds sessions and rig files.
+    """
+    from labapp.formats.units import parse_duration
+    from labapp.recorder import process
+    from labapp.recorder.opening import Request
+    from labapp.records import UserError
+    from labapp.rig import load_rig
+
+    if seed is not None and seed < 0:
+        raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
+    request = Request(
+        out,
+        load_rig(rig) if rig else None,
+        parse_duration(duration, "--duration") if duration is not None else None,
+        _speed(speed),
+        seed,
+        resume,
+    )
+    progress = _Progress(json)
+    with _caught_signals() as interrupted:
+        ended = process.record(request, progress.report, interrupted)
+    if ended:
+        progress.say(f"{out} is sealed.")
+    else:
+        progress.say(f"Paused. To carry on: labapp record --out {out} --resume")
+
+
+@contextmanager
+def _caught_signals() -> Iterator[threading.Event]:
+    """Give an event that Ctrl-C, a shutdown or a closed terminal sets."""
+    caught = threading.Event()
+    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
+    before = {number: signal.getsignal(number) for number in numbers if number}
+    for number, handler in before.items():
+        if (number.name, handler) != ("SIGHUP", signal.SIG_IGN):  # nohup asks to carry on
+            signal.signal(number, lambda *_: caught.set())
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class _Progress:
+    """Prints what the recorder reports. A closed terminal or pipe never stops a test."""
+
+    def __init__(self, json: bool) -> None:
+        self._json, self._saved = json, 0
+
+    def report(self, saved: int, events: "list[Event]") -> None:
+        from labapp.records import clock
+
+        for event in events:
+            who = f"position {event.position}, " if event.position else ""
+            self.say(f"{clock(event.time_s)}  {who}{event.state or event.kind}: {event.text}")
+        if self._json and saved > self._saved:
+            try:
+                print_json({"records": saved})
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        self._saved = saved
+
+    def say(self, text: str) -> None:
+        try:
+            remark(text)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def _speed(text: str) -> float:
+    from labapp.records import UserError
+
+    try:
+        speed = math.inf if text.lower() == "max" else float(text.lower().removesuffix("x"))
+    except ValueError:
+        speed = math.nan
+    if not speed >= 0.1:
+        raise UserError(f"--speed {text!r} is not a speed. Give a number from 0.1 up, or max.")
+    return speed

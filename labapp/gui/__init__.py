@@ -1,0 +1,1 @@
+"""The window. It draws what the recorder stored and sends it commands; it decides nothing."""

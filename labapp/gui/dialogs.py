@@ -1,0 +1,26 @@
+"""Short questions and messages. None of them stops the window from updating."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+
+def _box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(icon, "labapp", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+def tell(parent: QWidget, text: str) -> None:
+    """Show a problem."""
+    _box(parent, QMessageBox.Icon.Warning, text).open()
+
+
+def ask(parent: QWidget, text: str, yes: str, then: Callable[[], object]) -> None:
+    """Ask before doing something. Enter and Escape both leave things as they are."""
+    box = _box(parent, QMessageBox.Icon.Question, text)
+    box.addButton(yes, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: then())
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.open()

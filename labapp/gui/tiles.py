@@ -1,0 +1,119 @@
+"""The large tiles: one insulator's current, trend, state and reason."""
+
+import html
+import math
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from labapp.forecast import WARM_UP_S
+from labapp.gui.theme import SIGNS, Theme, milliamperes
+from labapp.gui.timeline import Reading, Timeline
+from labapp.gui.widgets import label
+from labapp.records import State
+
+_FULL_SIZE_UP_TO = 8
+
+
+class Tile(QFrame):
+    """One insulator, readable from the door."""
+
+    clicked = Signal()
+
+    def __init__(self, name: str, compact: bool) -> None:
+        super().__init__()
+        self.setObjectName("tile")
+        self.state = State.NORMAL
+        self._style = ""
+        self.name = label(name, bold=True)
+        self.current = label("—", 1.4 if compact else 3.0, bold=True)
+        self.trend = label()
+        self.sign = label(SIGNS[self.state], 1.0 if compact else 1.55, bold=True)
+        self.reason = label("", 0.95, wrap=True)
+        self.forecast = label("", 0.95)
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setFixedHeight(4 * self.reason.fontMetrics().lineSpacing())
+
+        top, reading = QHBoxLayout(), QHBoxLayout()
+        top.addWidget(self.name, 1)
+        top.addWidget(self.trend)
+        reading.addWidget(self.current)
+        reading.addWidget(label("mA", 1.0 if compact else 1.3), 1, Qt.AlignmentFlag.AlignVCenter)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(*((6, 2, 6, 2) if compact else (10, 6, 10, 6)))
+        column.setSpacing(0)
+        column.addLayout(top)
+        column.addLayout(reading)
+        for widget in (self.sign, self.reason, self.forecast):
+            column.addWidget(widget)
+        if compact:
+            self.reason.hide()
+            self.forecast.hide()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def display(
+        self, reading: Reading, state: State, reason: str, outlook: str, theme: Theme
+    ) -> None:
+        """Show the latest of everything."""
+        self.state = state
+        flowing = state not in (State.FLASHED_OVER, State.DISCONNECTED)
+        current = milliamperes(reading.current_ma if flowing else math.nan)
+        self.current.setText(f">{current}" if reading.clipped and flowing else current)
+        self.trend.setText(_trend(reading.trend_percent) if flowing else "")
+        unmeasured = state is State.NORMAL and math.isnan(reading.current_ma)
+        self.sign.setText("No data" if unmeasured else SIGNS[state])
+        self.reason.setText(reason)
+        self.forecast.setText(outlook if flowing else "")
+        self.setToolTip(f"<p>{html.escape(reason or 'Click to see this insulator alone.')}</p>")
+        back, text = theme.colours(state)
+        style = (
+            f"#tile {{background: {back}; border: 1px solid {theme.line}; border-radius: 6px}}"
+            f"QLabel {{color: {text}}}"
+        )
+        if style != self._style:
+            self._style = style
+            self.setStyleSheet(style)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+
+class Tiles(QWidget):
+    """A tile for each insulator."""
+
+    chosen = Signal(int)
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        super().__init__()
+        self.tiles = [Tile(name, len(names) > _FULL_SIZE_UP_TO) for name in names]
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        across = math.ceil(len(names) / math.ceil(len(names) / (11 if len(names) > 16 else 8)))
+        for index, tile in enumerate(self.tiles):
+            grid.addWidget(tile, *divmod(index, across))
+            grid.setColumnStretch(index % across, 1)
+            tile.clicked.connect(lambda index=index: self.chosen.emit(index))
+
+    def refresh(self, timeline: Timeline, theme: Theme, stale: bool) -> None:
+        """Show the insulators at the cursor. A stale reading is not shown as if it were current."""
+        newest = timeline.newest_forecast()
+        for index, (tile, reading) in enumerate(zip(self.tiles, timeline.readings(), strict=True)):
+            outlook = "Forecast warming up" if timeline.count <= WARM_UP_S + 60 else "No forecast"
+            if len(newest) and not math.isnan(newest["median_ma"][0, index, -1]):
+                low, high = (
+                    milliamperes(newest[n][0, index, -1]) for n in ("lower_ma", "upper_ma")
+                )
+                outlook = f"In 5 min: {low} to {high} mA"
+            if stale:
+                reading, outlook = Reading(math.nan, False, math.nan), ""
+            change = timeline.board.changes.get(index + 1)
+            reason = change.text if change else ""
+            tile.display(reading, timeline.board.state(index + 1), reason, outlook, theme)
+
+
+def _trend(percent: float) -> str:
+    if math.isnan(percent):
+        return ""
+    return "→ steady" if abs(percent) < 2 else f"{'↗' if percent > 0 else '↘'} {percent:+.0f} %"

@@ -1,0 +1,197 @@
+"""A test as the window knows it, up to a cursor. No Qt here."""
+
+import math
+import time
+from bisect import bisect_right
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labapp.alarms import Board
+from labapp.gui.envelope import Envelope, Growing
+from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
+from labapp.monitor import Monitor
+from labapp.recorder.queues import drain
+from labapp.records import (
+    HORIZONS_S,
+    Event,
+    Flag,
+    Floats,
+    Forecasts,
+    UserError,
+    median_present,
+    nans,
+)
+from labapp.rig import Rig
+from labapp.session import open_session
+
+_TREND_RECORDS = 300
+_FRESH_FORECAST_S = 10
+_HIDDEN = ("time_s", "flags")
+
+
+class Reading(NamedTuple):
+    """What a tile shows of one insulator."""
+
+    current_ma: float
+    clipped: bool
+    trend_percent: float  # over the last five minutes
+
+
+class Timeline:
+    """Everything read so far. In a replay, nothing after the cursor is ever handed out."""
+
+    def __init__(self, path: Path, live: bool, rig: Rig | None = None) -> None:
+        """`rig` replays with other alarm and forecast settings than the session's own."""
+        self.path, self.live = path, live
+        with open_session(path) as session:
+            self.header = header = session.header
+            self.stored = session.counts["records"]
+            last = session.records(None, max(self.stored - 1, 0))
+        self.quantities = [n for n, c in last.columns.items() if c.ndim < 3 and n not in _HIDDEN]
+        self.duration_s = float(last.time_s[-1]) if len(last) else 0.0
+        self.remark = ""
+        count = len(header.names)
+        monitor = None
+        if rig or header.origin == "imported":
+            settings = (rig.forecast, rig.alarms) if rig else header.settings
+            try:
+                monitor = Monitor.for_session(count, header.interval_s, *settings)
+            except UserError as error:
+                self.remark = str(error)
+        self._computed = monitor is not None
+
+        self._times, self._flags = Growing(dtype=np.float64), Growing(count, dtype=np.uint8)
+        self.gaps_s: list[tuple[float, float]] = []
+        self.current = Envelope(count)
+        self.quantity, self.shown = "rms_ma", self.current
+        self.events: list[Event] = []
+        self._known_at_s: list[float] = []
+        self._forecast_times = Growing(dtype=np.float64)
+        self._kept_from, self._kept = 0, Forecasts.none(count)
+        self._all: dict[str, Growing] = {}
+        self.board = Board()
+        self.now_s = 0.0
+        self.received_at = time.monotonic()
+        self._feed = Feed(path, "rms_ma", live, monitor)
+        self._other: Feed | None = None
+
+    def close(self) -> None:
+        """Stop reading."""
+        self.show("rms_ma")
+        self._feed.close()
+
+    @property
+    def time_s(self) -> Floats:
+        """The times of all records read."""
+        return self._times.values
+
+    @property
+    def count(self) -> int:
+        """The number of records up to the cursor."""
+        return int(np.searchsorted(self.time_s, self.now_s, "right"))
+
+    @property
+    def loading(self) -> bool:
+        """Whether stored records are still to be read."""
+        return len(self.time_s) < self.stored and not self.error
+
+    @property
+    def error(self) -> str:
+        """Why the session cannot be read, if it cannot."""
+        return self._feed.error
+
+    def show(self, quantity: str) -> None:
+        """Choose the quantity in `shown`."""
+        if self._other:
+            self._other.close()
+        self.quantity, self.shown, self._other = quantity, self.current, None
+        if quantity != "rms_ma":
+            self.shown = Envelope(len(self.header.names))
+            self._other = Feed(self.path, quantity, self.live)
+
+    def poll(self) -> None:
+        """Take in what has been read. Live, the cursor follows it."""
+        for update in drain(self._feed.updates, 0):
+            self._take(update)
+        for update in drain(self._other.updates, 0) if self._other else ():
+            values = update.records[self.quantity]
+            rows = (len(values), len(self.header.names))
+            self.shown.add(np.broadcast_to(values if values.ndim == 2 else values[:, None], rows))
+        if self.live:
+            self.seek(math.inf)
+
+    def seek(self, time_s: float) -> None:
+        """Move the cursor, as far as has been read."""
+        read_s = float(self.time_s[-1]) if len(self.time_s) else 0.0
+        self.now_s = min(max(time_s, 0.0), read_s)
+        at_end = self.now_s == read_s and not self.loading
+        known = len(self.events) if at_end else bisect_right(self._known_at_s, self.now_s)
+        if known < self.board.events_seen and not self.live:
+            self.board = Board()
+        self.board.feed(self.events[self.board.events_seen : known])
+
+    def readings(self) -> list[Reading]:
+        """Return each insulator's latest record."""
+        count, channels = self.count, len(self.header.names)
+        if not count:
+            return [Reading(math.nan, False, math.nan)] * channels
+        values, trend = self.current.values, nans(channels)
+        if count > _TREND_RECORDS + 15:
+            now, then = (
+                median_present(values[n - 15 : n].T) for n in (count, count - _TREND_RECORDS)
+            )
+            trend = 100 * (now / np.where(then > 0, then, np.nan) - 1)
+        clipped = self._flags.values[count - 1] & Flag.CLIPPED.value > 0
+        return list(map(Reading, values[count - 1].tolist(), clipped.tolist(), trend.tolist()))
+
+    def forecasts(self, first_s: float, last_s: float) -> Forecasts:
+        """Return the forecasts issued in a stretch of time, up to the cursor."""
+        times = self._forecast_times.values
+        start, stop = np.searchsorted(times, [first_s, min(last_s, self.now_s)], "right").tolist()
+        kept = range(self._kept_from, self._kept_from + len(self._kept) + 1)
+        if start < stop and not (start in kept and stop in kept):
+            self._kept_from = max(start - KEPT_FORECASTS // 2, 0)
+            with open_session(self.path) as session:
+                limit = min(stop + KEPT_FORECASTS // 2, len(times))
+                self._kept = session.forecasts(None, self._kept_from, limit)
+        rows = slice(start - self._kept_from, stop - self._kept_from) if start < stop else slice(0)
+        return self._kept.rows(rows)
+
+    def newest_forecast(self) -> Forecasts:
+        """Return the forecast in force at the cursor: one row, or none."""
+        # A fast simulation's monitor runs a little behind its records.
+        age_s = HORIZONS_S[-1] if self.live else _FRESH_FORECAST_S
+        return self.forecasts(self.now_s - age_s, self.now_s).rows(slice(-1, None))
+
+    def _take(self, update: Update) -> None:
+        self.stored = update.stored
+        if len(records := update.records):
+            times = np.concatenate([self.time_s[-1:], records.time_s])
+            for gap in np.flatnonzero(np.diff(times) > 2.5 * self.header.interval_s):
+                self.gaps_s.append((float(times[gap]), float(times[gap + 1])))
+            self._times.add(records.time_s)
+            self._flags.add(records["flags"])
+            self.current.add(records["rms_ma"])
+            self.duration_s = max(self.duration_s, float(times[-1]))
+            self.received_at = time.monotonic()
+        for event in update.events:
+            self.events.append(event)
+            self._known_at_s.append(max([event.time_s, *self._known_at_s[-1:]]))
+        if update.forecasts and update.forecast_times:
+            self._forecast_times.add(update.forecast_times.time_s)
+            self._keep(update.forecasts)
+
+    def _keep(self, new: Forecasts) -> None:
+        total = len(self._forecast_times.values)
+        if self._computed:  # these cannot be fetched again
+            for name, column in new.columns.items():
+                self._all.setdefault(name, Growing(*column.shape[1:], dtype=column.dtype)).add(
+                    column
+                )
+            self._kept = Forecasts({name: column.values for name, column in self._all.items()})
+            return
+        if self._kept_from + len(self._kept) == total - len(new):
+            new = Forecasts.join([self._kept.rows(slice(-KEPT_FORECASTS, None)), new])
+        self._kept_from, self._kept = total - len(new), new

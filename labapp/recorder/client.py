@@ -1,0 +1,57 @@
+"""Starting a recorder and talking to it. Commands are files, so there is no listening port."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from labapp.recorder.children import Child
+from labapp.session import has_journal, journal_folder
+
+
+def recorder_lock(path: Path) -> FileLock:
+    """Return the lock that a session's recorder holds. The system frees it if the recorder dies."""
+    return FileLock(journal_folder(path) / "recorder.lock")
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a recorder has the session now."""
+    if not has_journal(path):
+        return False
+    try:
+        with recorder_lock(path).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # a read-only copy, or the test has just ended
+        return False
+
+
+def start_recorder(path: Path, *options: object) -> Child:
+    """Start `labapp record`, detached, so that it does not depend on the caller."""
+    return Child("labapp", "record", "--out", path, *options)
+
+
+def send(path: Path, command: str, **arguments: Any) -> None:
+    """Leave a command for the session's recorder, which sees it whole or not at all."""
+    draft = _commands(path) / f"{time.time_ns():020}-{uuid4().hex}.draft"
+    draft.parent.mkdir(exist_ok=True)
+    draft.write_text(json.dumps({"command": command, **arguments}), encoding="utf-8")
+    draft.rename(draft.with_suffix(".json"))
+
+
+def receive(path: Path) -> Iterator[str]:
+    """Yield the waiting commands, oldest first. Each is removed once the next is asked for."""
+    for file in sorted(_commands(path).glob("*.json")):
+        with suppress(OSError):  # on Windows a virus scanner may hold it; it comes again
+            yield file.read_text(encoding="utf-8", errors="replace")
+            file.unlink()
+
+
+def _commands(path: Path) -> Path:
+    return journal_folder(path) / "commands"

@@ -1,0 +1,72 @@
+"""Insulator states, and the events that make up a test's log."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class State(StrEnum):
+    """What an insulator is doing."""
+
+    NORMAL = "normal"
+    WATCH = "watch"
+    WARNING = "warning"
+    FLASHED_OVER = "flashed over"
+    DISCONNECTED = "disconnected"
+
+
+class Kind(StrEnum):
+    """What an event reports. docs/session-format.md lists each kind's details."""
+
+    STATE = "state"
+    FAULT = "fault"
+    CLEARED = "cleared"
+    MARKER = "marker"
+    STARTED = "started"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    ENDED = "ended"
+    ACKNOWLEDGED = "acknowledged"
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened, at the time of the record that showed it."""
+
+    time_s: float
+    kind: Kind
+    text: str
+    position: int = 0  # of the insulator, from 1; 0 is the whole chamber
+    details: Mapping[str, float | str] = field(default_factory=dict)
+
+    @property
+    def state(self) -> State | None:
+        """The state that the insulator entered, if this is a change of state."""
+        return State(str(self.details["state"])) if self.kind is Kind.STATE else None
+
+    @property
+    def flashover_s(self) -> float | None:
+        """When the flashover was. It is confirmed, and logged, some records later."""
+        return float(self.details["flashover_s"]) if self.state is State.FLASHED_OVER else None
+
+
+def fault_event(
+    time_s: float, name: str, text: str, position: int = 0, *, on: bool = True
+) -> Event:
+    """Return the event that raises, or clears, a fault of the equipment or of labapp itself."""
+    return Event(time_s, Kind.FAULT if on else Kind.CLEARED, text, position, {"fault": name})
+
+
+def flashover_times(events: Iterable[Event], position: int) -> list[float]:
+    """Return when an insulator flashed over."""
+    return [e.flashover_s for e in events if e.position == position and e.flashover_s is not None]
+
+
+def clock(seconds: float) -> str:
+    """Return a test time as h:mm:ss.
+
+    >>> clock(63245)
+    '17:34:05'
+    """
+    minutes, second = divmod(round(abs(seconds)), 60)
+    return f"{'-' if seconds < 0 else ''}{minutes // 60}:{minutes % 60:02}:{second:02}"

@@ -1,0 +1,131 @@
+"""Records and forecasts: named columns whose first axis is time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labapp.records.arrays import Bools, Floats, Ints
+
+FORECAST_EVERY_S = 5
+HORIZONS_S = (5, 60, 300)
+
+
+class Flag(IntFlag):
+    """Why an insulator's record is missing or doubtful."""
+
+    MISSING = 1  # nothing was read
+    CLIPPED = 2  # the input reached the end of its range, so the true current was higher
+    NO_VOLTAGE = 4  # the voltage channel read less than a tenth of the test voltage
+    DISCONNECTED = 8  # an imported file held an exact zero
+    MARKER = 16  # an imported file held its logger's flashover marker
+
+
+class Quantity(NamedTuple):
+    """What a column holds."""
+
+    title: str
+    unit: str
+    meaning: str
+
+
+QUANTITIES: Mapping[str, Quantity] = {
+    "time_s": Quantity("Test time", "s", "Time since the first record"),
+    "rms_ma": Quantity("RMS current", "mA", "RMS leakage current, without its DC part"),
+    "flags": Quantity(
+        "Flags", "", "Sum of " + ", ".join(f"{f.value} {f.name}".lower() for f in Flag)
+    ),
+    "dc_ma": Quantity("DC part", "mA", "DC part, left out of every other quantity"),
+    "positive_peak_ma": Quantity("Positive peak", "mA", "Highest sample"),
+    "negative_peak_ma": Quantity("Negative peak", "mA", "Lowest sample"),
+    "fundamental_ma": Quantity("Fundamental", "mA", "RMS at the mains frequency, I1"),
+    "third_ma": Quantity("3rd harmonic", "mA", "RMS of the 3rd harmonic"),
+    "fifth_ma": Quantity("5th harmonic", "mA", "RMS of the 5th harmonic"),
+    "thd_percent": Quantity("THD", "%", "Root sum of squares of harmonics 2 to 25, over I1"),
+    "phase_deg": Quantity(
+        "Phase", "deg", "Lead of I1 on the voltage: 90 is capacitive, 0 resistive"
+    ),
+    "resistive_ma": Quantity("Resistive current", "mA", "I1 times the cosine of the phase"),
+    "positive_charge_mc": Quantity(
+        "Positive charge", "mC", "Charge of the positive current in this record"
+    ),
+    "negative_charge_mc": Quantity(
+        "Negative charge", "mC", "Charge of the negative current, as a magnitude"
+    ),
+    "pulses": Quantity(
+        "Pulses", "", "Half-cycles whose peak lies in each of the rig's amplitude bins"
+    ),
+    "voltage_kv": Quantity("Voltage", "kV", "RMS applied voltage"),
+    "frequency_hz": Quantity("Frequency", "Hz", "Mains frequency"),
+    "lower_ma": Quantity("Lower", "mA", "Lower edge of the 90 % forecast band"),
+    "median_ma": Quantity(
+        "Forecast", "mA", "The forecast shown: GMDH and ANFIS, weighted by recent error"
+    ),
+    "upper_ma": Quantity("Upper", "mA", "Upper edge of the 90 % forecast band"),
+    "gmdh_ma": Quantity("GMDH", "mA", "Wavelet-GMDH forecast"),
+    "anfis_ma": Quantity("ANFIS", "mA", "Wavelet-ANFIS forecast"),
+    "error_ratio": Quantity(
+        "Error ratio", "", "The last hour's mean absolute error over that of persistence"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length. `table["name"]` is a column, `table.rows(...)` a selection."""
+
+    columns: Mapping[str, NDArray[Any]]
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    @property
+    def time_s(self) -> Floats:
+        """Seconds since the first record, increasing."""
+        return self.columns["time_s"]
+
+    def rows(self, which: slice | Bools | Ints) -> Self:
+        """Return some of the rows."""
+        return type(self)({name: column[which] for name, column in self.columns.items()})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Return the parts one after another, with the columns of the first."""
+        return cls({n: np.concatenate([part[n] for part in parts]) for n in parts[0].columns})
+
+
+class Records(Table):
+    """One row a second. An insulator's quantities are (records, insulators); missing is NaN.
+
+    Only `time_s`, `rms_ma` and `flags` are always there: an imported file has no waveforms.
+    """
+
+    def insulator(self, index: int) -> Self:
+        """Return one insulator's columns, with those of the whole chamber."""
+        return type(self)({n: c if c.ndim == 1 else c[:, index] for n, c in self.columns.items()})
+
+
+class Forecasts(Table):
+    """One row per issue, at the time of the last record used; (rows, insulators, horizons).
+
+    Values are NaN for an insulator that is warming up or carries no current.
+    """
+
+    COLUMNS = ("lower_ma", "median_ma", "upper_ma", "gmdh_ma", "anfis_ma", "error_ratio")
+
+    @classmethod
+    def of(cls, time_s: Floats, values: Floats) -> Self:
+        """Build the table from (rows, insulators, horizons, `COLUMNS`)."""
+        named = {name: values[..., i].astype(np.float32) for i, name in enumerate(cls.COLUMNS)}
+        return cls({"time_s": time_s, **named})
+
+    @classmethod
+    def none(cls, insulators: int) -> Self:
+        """Return a table with no rows."""
+        return cls.of(np.empty(0), np.empty((0, insulators, len(HORIZONS_S), len(cls.COLUMNS))))

@@ -1,0 +1,81 @@
+"""Reading settings files, with errors that name the file, the key and the fix."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from labapp.records import UserError
+from labapp.rig.settings import Rig, Section
+
+_MAX_BYTES = 1_000_000
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def shipped_rigs() -> Path:
+    """Return the folder of the rig files that come with labapp."""
+    in_wheel = Path(__file__).with_name("shipped")
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / "calibration"
+
+
+def load_rig(path: Path | None = None) -> Rig:
+    """Read a rig file; without one, the simulated chamber's."""
+    return load_settings(path or shipped_rigs() / "default.toml", Rig)
+
+
+def load_settings(path: Path, model: type[SectionT]) -> SectionT:
+    """Read and check a TOML file."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise UserError(f"{path} is over 1 MB, so it is not a settings file.")
+        # Notepad may put a byte-order mark first.
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point."
+        ) from error
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        raise UserError("\n".join([f"{path}:", *explain(error, model)])) from error
+
+
+def explain(error: ValidationError, model: type[Section]) -> Iterator[str]:
+    """Yield a line for each wrong key or value."""
+    schema = model.model_json_schema()
+    sections = [schema, *schema.get("$defs", {}).values()]
+    keys = [key for section in sections for key in section.get("properties", ())]
+    problems = error.errors()
+    for problem in problems:
+        place = problem["loc"]
+        # A list whose entries are wrong is also reported as too short, which misleads.
+        inner = any(other["loc"][: len(place)] == place != other["loc"] for other in problems)
+        if not inner:
+            yield "  " + _explain_one(problem, keys)
+
+
+def _explain_one(problem: ErrorDetails, keys: list[str]) -> str:
+    place = problem["loc"]
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in place).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        near = difflib.get_close_matches(str(place[-1]).lower(), keys, n=1)
+        if near == [place[-1]]:
+            return f"{key} is under the wrong [heading]. Move it; see docs/rig.md."
+        return f"{key} is not a setting. " + (f"Did you mean {near[0]}?" if near else "Remove it.")
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if key == "format_version":
+        return f"format_version {problem['input']!r} is unknown here. Update labapp to read it."
+    message = problem["msg"].removeprefix("Value error, ").replace("Tuple", "The list")
+    if isinstance(problem["input"], dict | list):
+        return f"{key}: {message}." if key else f"{message}."
+    return f"{key} = {problem['input']!r}: {message}."

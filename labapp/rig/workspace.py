@@ -1,0 +1,56 @@
+"""The folder that holds a lab's sessions and rig files."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from labapp.rig.files import shipped_rigs
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A folder with `sessions` and `calibration` in it."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, chosen: Path | None = None) -> Self:
+        """Return `chosen`, LABAPP_WORKSPACE, the current folder if it is one, or ~/labapp-data."""
+        if named := chosen or os.environ.get("LABAPP_WORKSPACE"):
+            return cls(Path(named).expanduser().resolve())
+        here = cls(Path.cwd())
+        if here.sessions.is_dir() and here.calibration.is_dir():
+            return here
+        return cls(Path.home() / "labapp-data")
+
+    @property
+    def sessions(self) -> Path:
+        """Where the window records."""
+        return self.root / "sessions"
+
+    @property
+    def calibration(self) -> Path:
+        """Where rig and calibration files are kept."""
+        return self.root / "calibration"
+
+    def prepare(self) -> None:
+        """Make the folders, and put the example rig files into a new workspace."""
+        self.sessions.mkdir(parents=True, exist_ok=True)
+        self.calibration.mkdir(exist_ok=True)
+        if not self.rigs():
+            for rig in shipped_rigs().glob("*.toml"):
+                shutil.copyfile(rig, self.calibration / rig.name)
+
+    def rigs(self) -> list[Path]:
+        """Return the rig files."""
+        return sorted(self.calibration.glob("*.toml"))
+
+    def new_session(self, label: str, now: datetime) -> Path:
+        """Return a dated session path that is not in use."""
+        stem = f"{now:%Y-%m-%d_%H%M}_{label}"
+        names = (f"{stem}.h5" if n == 1 else f"{stem}_{n}.h5" for n in count(1))
+        return self.sessions / next(n for n in names if not any(self.sessions.glob(f"{n}*")))

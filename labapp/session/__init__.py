@@ -1,0 +1,20 @@
+"""Sessions on disk: the journal during a test, and the HDF5 file made from it."""
+
+from labapp.session.header import Header, Summary
+from labapp.session.journal import Journal, has_journal, journal_folder, refuse_existing
+from labapp.session.reader import Session, is_session, open_session
+from labapp.session.writer import checkpoint, write_session
+
+__all__ = [
+    "Header",
+    "Journal",
+    "Session",
+    "Summary",
+    "checkpoint",
+    "has_journal",
+    "is_session",
+    "journal_folder",
+    "open_session",
+    "refuse_existing",
+    "write_session",
+]

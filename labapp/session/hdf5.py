@@ -1,0 +1,166 @@
+"""The session file. docs/session-format.md describes it for readers who use plain HDF5."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from labapp.records import HORIZONS_S, QUANTITIES, Event, Kind, Table, UserError
+from labapp.session.header import FORMAT_VERSION, Header, Summary, check_version
+
+FORMAT_NAME = "labapp session"
+BLOCK_ROWS = 8192
+_JSON_FIELDS = ("source", "rig")
+
+
+def write_file(
+    path: Path,
+    header: Header,
+    tables: Mapping[str, Iterable[Table]],
+    events: Sequence[Event],
+    sealed: bool,
+) -> None:
+    """Write a whole session, a block at a time. Each table needs a block, even an empty one."""
+    # The 1.8 format has checksums on its own structure, and MATLAB reads it.
+    with h5py.File(path, "w", libver=("v108", "v108"), locking=False) as file:
+        file.attrs.update(format=FORMAT_NAME, format_version=FORMAT_VERSION, sealed=int(sealed))
+        for name, value in header.model_dump(mode="json").items():
+            if value is not None:
+                text = json.dumps(value, indent=1, ensure_ascii=False)
+                _write_values(file, f"header/{name}", text if name in _JSON_FIELDS else value)
+
+        summary = Summary.none(len(header.names))
+        for table, blocks in tables.items():
+            columns: dict[str, _Column] = {}
+            for block in blocks:
+                for name, values in block.columns.items():
+                    if name not in columns:
+                        columns[name] = _Column(file, f"{table}/{name}", values)
+                    columns[name].append(values)
+                if table == "records":
+                    summary = summary.then(block["rms_ma"])
+            for column in columns.values():
+                column.finish()
+        file["forecasts"].attrs["horizons_s"] = HORIZONS_S
+        for name, values in asdict(summary).items():
+            _write_values(file, f"summary/{name}", values)
+
+        _write_values(file, "events/time_s", np.array([e.time_s for e in events], np.float64))
+        _write_values(file, "events/position", np.array([e.position for e in events], np.int32))
+        _write_values(file, "events/kind", [e.kind.value for e in events])
+        _write_values(file, "events/text", [e.text for e in events])
+        _write_values(file, "events/details", [json.dumps(e.details) for e in events])
+
+
+class _Column:
+    """A compressed dataset that grows a block at a time."""
+
+    def __init__(self, file: h5py.File, name: str, first: NDArray[Any]) -> None:
+        row_shape = first.shape[1:]
+        self._dataset = file.create_dataset(
+            name, (0, *row_shape), first.dtype,
+            maxshape=(None, *row_shape), chunks=(BLOCK_ROWS, *row_shape),
+            compression="gzip", compression_opts=1, shuffle=True, fletcher32=True,
+        )  # fmt: skip
+        self._dataset.attrs.update(QUANTITIES[name.rpartition("/")[2]]._asdict())
+        self._digest = hashlib.sha256()
+
+    def append(self, values: NDArray[Any]) -> None:
+        values = np.ascontiguousarray(values)
+        start = len(self._dataset)
+        self._dataset.resize(start + len(values), axis=0)
+        self._dataset[start:] = values
+        self._digest.update(values.data)
+
+    def finish(self) -> None:
+        self._dataset.attrs["sha256"] = self._digest.hexdigest()
+
+
+def _write_values(file: h5py.File, name: str, values: Any) -> None:
+    """Write a number, a text, an array or a list of texts."""
+    is_text = isinstance(values, str | list)
+    dataset = file.create_dataset(
+        name, data=np.array(values, h5py.string_dtype() if is_text else None)
+    )
+    dataset.attrs["sha256"] = _digest(dataset)
+
+
+def _digest(dataset: h5py.Dataset) -> str:
+    digest = hashlib.sha256()
+    if h5py.check_string_dtype(dataset.dtype):
+        digest.update(b"\0".join(np.array(dataset[()], object, ndmin=1)))
+    elif not dataset.shape:
+        digest.update(dataset[()].tobytes())
+    else:
+        for start in range(0, len(dataset), BLOCK_ROWS):
+            digest.update(dataset[start : start + BLOCK_ROWS])
+    return digest.hexdigest()
+
+
+class StoredFile:
+    """An open session file. Close it promptly: Windows cannot replace a file that is open."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = h5py.File(path, "r", locking=False)
+        try:
+            if str(self._file.attrs.get("format")) != FORMAT_NAME:
+                raise UserError(f"{path} is an HDF5 file, but not a labapp session.")
+            check_version(int(self._file.attrs["format_version"]), path)
+            self.sealed = bool(self._file.attrs["sealed"])
+            fields = self._group("header")
+            fields |= {name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields}
+            self.header = Header.model_validate(fields)
+            tables = ("records", "forecasts", "events")
+            self.counts = {table: len(self._file[f"{table}/time_s"]) for table in tables}
+        except BaseException:
+            self._file.close()
+            raise
+
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
+
+    def read(self, table: str, start: int, stop: int, names: Sequence[str] | None) -> Table:
+        """Return rows of the named columns that exist, or of all."""
+        group = self._file[table]
+        return Table({n: group[n][start:stop] for n in names or group if n in group})
+
+    def events(self) -> list[Event]:
+        """Return all events, in the order they were logged."""
+        stored = self._group("events")
+        rows = zip(
+            *(stored[n] for n in ("time_s", "kind", "text", "position", "details")), strict=True
+        )
+        return [Event(t, Kind(kind), text, p, json.loads(d)) for t, kind, text, p, d in rows]
+
+    def summary(self) -> Summary:
+        """Return the summary of the records in this file."""
+        return Summary(**{name: np.array(v) for name, v in self._group("summary").items()})
+
+    def damaged(self) -> list[str]:
+        """Read everything, and return the datasets that no longer match their checksums."""
+        names: list[str] = []
+        self._file.visit(names.append)
+        return [n for n in names if isinstance(self._file[n], h5py.Dataset) and not self._whole(n)]
+
+    def _whole(self, name: str) -> bool:
+        try:
+            return bool(_digest(self._file[name]) == self._file[name].attrs.get("sha256"))
+        except OSError:
+            return False
+
+    def _group(self, name: str) -> dict[str, Any]:
+        """Return a group of small datasets as Python values, checked against their checksums."""
+        values = {}
+        for key, dataset in self._file[name].items():
+            if not self._whole(dataset.name):
+                raise OSError(f"{dataset.name} does not match its checksum")
+            readable = dataset.asstr() if h5py.check_string_dtype(dataset.dtype) else dataset
+            values[key] = np.asarray(readable[()]).tolist()
+        return values

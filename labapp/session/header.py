@@ -1,0 +1,75 @@
+"""What a session says about itself."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+from uuid import uuid4
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from labapp import __version__
+from labapp.records import Floats, Ints, UserError, nans
+from labapp.rig import AlarmSettings, ForecastSettings, Rig
+
+FORMAT_VERSION = 1
+
+
+class Header(BaseModel):
+    """Fixed when the session is made."""
+
+    model_config = ConfigDict(frozen=True)
+
+    session_id: str = Field(default_factory=lambda: uuid4().hex)
+    software_version: str = __version__
+    origin: Literal["measured", "simulated", "imported"]
+    names: tuple[str, ...]
+    interval_s: float = 1.0
+    started: datetime | None = None  # with the lab's UTC offset
+    source: dict[str, str] = {}  # the device, or the imported file
+    rig: Rig | None = None
+
+    @property
+    def settings(self) -> tuple[ForecastSettings, AlarmSettings]:
+        """The monitor settings of the recording, or the defaults if it was imported."""
+        if self.rig is None:
+            return ForecastSettings(), AlarmSettings()
+        return self.rig.forecast, self.rig.alarms
+
+
+def check_version(version: int, path: Path) -> None:
+    """Refuse a file that a later labapp wrote."""
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this labapp reads up to {FORMAT_VERSION}. "
+            "Update labapp. The file has not been changed."
+        )
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Per insulator, of the values present. Stored, so that `labapp info` reads no records."""
+
+    samples: Ints
+    first_ma: Floats
+    last_ma: Floats
+
+    @classmethod
+    def none(cls, insulators: int) -> Self:
+        """Return the summary of no records."""
+        return cls(np.zeros(insulators, np.int64), nans(insulators), nans(insulators))
+
+    def then(self, values: Floats) -> Self:
+        """Return the summary after more records (records, insulators)."""
+        if not len(values):
+            return self
+        present = ~np.isnan(values)
+        ends = [present.argmax(axis=0), len(values) - 1 - present[::-1].argmax(axis=0)]
+        # Through text, so that a float32 0.054 does not become 0.05400000140070915.
+        first, last = np.take_along_axis(values, np.array(ends), 0).astype(str).astype(float)
+        return type(self)(
+            self.samples + present.sum(axis=0),
+            np.where(self.samples > 0, self.first_ma, first),
+            np.where(np.isnan(last), self.last_ma, last),
+        )

@@ -1,0 +1,162 @@
+"""The SQLite journal, where each record is made safe before anything else happens to it.
+
+HDF5 cannot be appended to safely: a crash or a full disk in mid-write can spoil the whole file.
+Rows here are only ever added, so a reader needs no long transaction to see a consistent past.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, Self
+from uuid import uuid4
+
+import numpy as np
+
+from labapp.records import Event, Kind, Table, UserError
+from labapp.session.header import FORMAT_VERSION, Header, check_version
+
+TableName = Literal["records", "forecasts"]
+
+_DATABASE = "journal.sqlite"
+_SCHEMA = f"""
+    PRAGMA user_version = {FORMAT_VERSION};
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE records (n INTEGER PRIMARY KEY, row BLOB NOT NULL);
+    CREATE TABLE forecasts (n INTEGER PRIMARY KEY, row BLOB NOT NULL);
+    CREATE TABLE events (n INTEGER PRIMARY KEY, row TEXT NOT NULL);
+"""
+
+
+def journal_folder(path: Path) -> Path:
+    """Return the folder beside a session that holds its journal until the test ends."""
+    return path.with_name(path.name + ".journal")
+
+
+def has_journal(path: Path) -> bool:
+    """Whether the session is being recorded, paused, or was cut short."""
+    return (journal_folder(path) / _DATABASE).is_file()
+
+
+def refuse_existing(path: Path) -> None:
+    """Raise unless a new session can be made at `path`."""
+    if has_journal(path):
+        raise UserError(
+            f"{path} is a test that has not ended. Carry it on with `labapp record --resume`, "
+            "or choose another name."
+        )
+    if path.exists() or journal_folder(path).exists():
+        raise UserError(
+            f"{path} exists, and labapp never overwrites a session. Choose another name."
+        )
+
+
+def sync(path: Path) -> None:
+    """Force a file's content, or the names in a folder, to disk."""
+    if path.is_dir() and os.name == "nt":
+        return  # Windows cannot open a folder, and NTFS journals its renames
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Journal:
+    """An open journal. Only the recorder opens it for writing."""
+
+    def __init__(self, path: Path, write: bool = False) -> None:
+        uri = (journal_folder(path) / _DATABASE).resolve().as_uri()
+        self._db = sqlite3.connect(f"{uri}?mode={'rw' if write else 'ro'}", uri=True, timeout=10)
+        try:
+            check_version(self._db.execute("PRAGMA user_version").fetchone()[0], path)
+            self._db.execute("PRAGMA synchronous = FULL")
+            self.header = Header.model_validate_json(self.note("header") or "")
+            self._row_types = {
+                table: np.dtype([(name, kind, tuple(shape)) for name, kind, shape in columns])
+                for table, columns in json.loads(self.note("columns") or "").items()
+            }
+        except BaseException:
+            self._db.close()
+            raise
+
+    @classmethod
+    def create(cls, path: Path, header: Header, examples: Mapping[str, Table]) -> Self:
+        """Make the journal of a new session, whole or not at all, for tables like `examples`."""
+        refuse_existing(path)
+        folder = journal_folder(path)
+        draft = folder.with_name(f".{uuid4().hex}.draft")
+        draft.mkdir(parents=True)
+        columns = {table: _layout(example) for table, example in examples.items()}
+        notes = {"header": header.model_dump_json(), "columns": json.dumps(columns)}
+        try:
+            with closing(sqlite3.connect(draft / _DATABASE)) as db:
+                db.executescript(_SCHEMA)
+                with db:
+                    db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
+            sync(draft)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        sync(folder.parent)
+        return cls(path, write=True)
+
+    def close(self) -> None:
+        """Close the connection."""
+        self._db.close()
+
+    def fits(self, table: TableName, example: Table) -> bool:
+        """Whether rows like `example` can be added."""
+        return self._row_types[table] == np.dtype(_layout(example))
+
+    def commit(
+        self, tables: Mapping[str, Table], events: Sequence[Event], notes: Mapping[str, str]
+    ) -> None:
+        """Add everything, or nothing. On return it is on disk."""
+        with self._db:
+            for table, content in tables.items():
+                rows = np.empty(len(content), self._row_types[table])
+                for name, column in content.columns.items():
+                    rows[name] = column
+                self._db.executemany(
+                    f"INSERT INTO {table} (row) VALUES (?)", ((row.tobytes(),) for row in rows)
+                )
+            self._db.executemany(
+                "INSERT INTO events (row) VALUES (?)", ((json.dumps(asdict(e)),) for e in events)
+            )
+            self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
+
+    def note(self, key: str) -> str | None:
+        """Return a value that the recorder keeps for its next start."""
+        found = self._db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return str(found[0]) if found else None
+
+    def counts(self) -> dict[str, int]:
+        """Return the number of records, forecasts and events, as of one instant."""
+        tables = ("records", "forecasts", "events")
+        query = ", ".join(f"(SELECT coalesce(max(n), 0) FROM {table})" for table in tables)
+        return dict(zip(tables, self._db.execute(f"SELECT {query}").fetchone(), strict=True))
+
+    def read(self, table: TableName, start: int, stop: int) -> Table:
+        """Return the rows from `start` up to `stop`."""
+        row_type = self._row_types[table]
+        rows = np.frombuffer(b"".join(self._rows(table, start, stop)), row_type)
+        return Table({name: rows[name] for name in row_type.names or ()})
+
+    def events(self, start: int, stop: int) -> list[Event]:
+        """Return the events from `start` up to `stop`, in the order they were logged."""
+        fields = [json.loads(row) for row in self._rows("events", start, stop)]
+        return [Event(**{**each, "kind": Kind(each["kind"])}) for each in fields]
+
+    def _rows(self, table: str, start: int, stop: int) -> list[Any]:
+        query = f"SELECT row FROM {table} WHERE n > ? AND n <= ? ORDER BY n"
+        return [row for (row,) in self._db.execute(query, (start, stop))]
+
+
+def _layout(example: Table) -> list[tuple[str, str, tuple[int, ...]]]:
+    return [(name, c.dtype.str, c.shape[1:]) for name, c in example.columns.items()]

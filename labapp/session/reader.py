@@ -1,0 +1,136 @@
+"""Reading a session, whether it has ended, is being recorded, or was cut short."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import h5py
+
+from labapp.records import Event, Forecasts, Records, Table, UserError
+from labapp.session.hdf5 import BLOCK_ROWS, StoredFile
+from labapp.session.header import Header, Summary
+from labapp.session.journal import Journal, TableName, has_journal
+
+# What h5py, SQLite and the header's model raise on a damaged file.
+_DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.DatabaseError)
+
+
+def is_session(path: Path) -> bool:
+    """Whether `path` is, or by its name was meant to be, a session."""
+    return has_journal(path) or path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path)
+
+
+class Session:
+    """Everything committed when it was opened: the file's rows, then the journal's later ones."""
+
+    def __init__(self, path: Path, stored: StoredFile | None, journal: Journal | None) -> None:
+        self.path, self._stored, self._journal = path, stored, journal
+        newest = journal or stored
+        assert newest is not None
+        self.header: Header = newest.header
+        self.counts = newest.counts() if isinstance(newest, Journal) else newest.counts
+        self.sealed = stored is not None and stored.sealed
+
+    def records(
+        self, names: Sequence[str] | None = None, start: int = 0, stop: int | None = None
+    ) -> Records:
+        """Return records, with those of the named columns that the session has, or with all."""
+        return Records(self._read("records", names, start, stop).columns)
+
+    def record_blocks(
+        self, names: Sequence[str] | None = None, start: int = 0
+    ) -> Iterator[Records]:
+        """Yield the records in blocks, so that a long test needs little memory."""
+        size = 8 * BLOCK_ROWS
+        for first in range(start, self.counts["records"], size):
+            yield self.records(names, first, first + size)
+
+    def forecasts(
+        self, names: Sequence[str] | None = None, start: int = 0, stop: int | None = None
+    ) -> Forecasts:
+        """Return the forecasts that were issued live. An imported session has none."""
+        return Forecasts(self._read("forecasts", names, start, stop).columns)
+
+    def events(self, start: int = 0) -> list[Event]:
+        """Return events in the order they were logged."""
+        with self._explained():
+            if self._journal:
+                return self._journal.events(start, self.counts["events"])
+            return self._stored.events()[start:] if self._stored else []
+
+    def summary(self) -> Summary:
+        """Return each insulator's count of values, and its first and last."""
+        with self._explained():
+            stored = self._stored
+            summary = stored.summary() if stored else Summary.none(len(self.header.names))
+        for block in self.record_blocks(("time_s", "rms_ma"), self._stored_rows("records")):
+            summary = summary.then(block["rms_ma"])
+        return summary
+
+    def _stored_rows(self, table: str) -> int:
+        return self._stored.counts[table] if self._stored else 0
+
+    def _read(
+        self, table: TableName, names: Sequence[str] | None, start: int, stop: int | None
+    ) -> Table:
+        start, stop, _ = slice(start, stop).indices(self.counts[table])
+        in_file = min(max(self._stored_rows(table), start), stop)
+        parts = []
+        with self._explained():
+            if self._stored and (start < in_file or not self._journal):
+                parts.append(self._stored.read(table, start, in_file, names))
+            if self._journal:
+                tail = self._journal.read(table, in_file, stop).columns
+                parts.append(Table({n: tail[n] for n in names or tail if n in tail}))
+        return Table.join(parts)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            raise _damaged(self.path, error) from error
+
+
+@contextmanager
+def open_session(path: Path) -> Iterator[Session]:
+    """Open a session for reading. This never changes it."""
+    with ExitStack() as stack:
+        journal = stored = None
+        trouble: Exception | None = None
+        # The journal first: if it has gone by now, the file opened next is the sealed one.
+        if has_journal(path):
+            try:
+                journal = stack.enter_context(closing(Journal(path)))
+            except _DAMAGE as error:
+                trouble = error
+        if path.exists():
+            try:
+                stored = stack.enter_context(closing(StoredFile(path)))
+            except _DAMAGE as error:
+                trouble = trouble or error
+
+        if stored and (stored.sealed or (journal and journal.header != stored.header)):
+            journal = None  # left over, or another session's
+        elif trouble and not journal:
+            raise _damaged(path, trouble) from trouble
+        elif not (stored or journal):
+            raise UserError(f"There is no session at {path}. Check the name and the folder.")
+        yield Session(path, stored, journal)
+
+
+def _damaged(path: Path, error: Exception) -> UserError:
+    if isinstance(error, PermissionError | IsADirectoryError):
+        return UserError(f"Cannot open {path}: it is a folder, or you may not read it.")
+    if has_journal(path) and isinstance(error, sqlite3.DatabaseError):
+        return UserError(
+            f"The journal beside {path} cannot be read ({error}). Nothing has been changed. "
+            "A copy of the .h5 file alone, in another folder, opens up to its last checkpoint."
+        )
+    if path.is_file() and not h5py.is_hdf5(path):
+        return UserError(f"{path} is not a labapp session. `labapp import` makes one from a table.")
+    cause = str(error).splitlines()[0]
+    return UserError(
+        f"{path} is damaged or cut short ({cause}). It has not been changed; use a backup."
+    )

@@ -1,0 +1,122 @@
+"""What several test files need."""
+
+import json
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from labapp.measure import Measurer
+from labapp.monitor import Monitor
+from labapp.recorder.sources import make_source, simulated_chamber
+from labapp.records import Records, State
+from labapp.rig import AlarmSettings, ForecastSettings, Rig, load_rig
+
+# Two specimens of which one fails within half an hour, sampled slowly to keep tests quick.
+SHORT_RIG = """
+format_version = 1
+name = "Short test"
+source = "simulated"
+mains_hz = 50
+voltage_kv = 8.66
+sample_rate_hz = 2000
+insulators = [{ name = "A", shunt_ohm = 1000 }, { name = "B", shunt_ohm = 470 }]
+divider = { ratio = 2000 }
+simulator = { salinity_kg_m3 = [5, 14, 56], step_s = 400 }
+"""
+SHORT_SEED = 4
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refused(self, *words):
+        assert self.status == 2
+        assert self.out == ""
+        assert "Traceback" not in self.err
+        return all(word in self.err for word in words)
+
+
+def short_rig(folder, extra=""):
+    path = folder / "short.toml"
+    path.write_text(SHORT_RIG + extra, encoding="utf-8")
+    return path
+
+
+def rig_with(**changes):
+    return Rig.model_validate(load_rig().model_dump() | changes)
+
+
+def start(*arguments):
+    command = [sys.executable, "-m", "labapp", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def labapp(*arguments):
+    with start(*arguments) as process:
+        out, err = process.communicate()
+    return Result(process.returncode, out, err)
+
+
+def wait_for(condition, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return found
+
+
+def records_of(current_ma, time_s=None):
+    current_ma = np.asarray(current_ma, float).reshape(len(current_ma), -1)
+    time_s = (
+        np.arange(len(current_ma), dtype=float) if time_s is None else np.asarray(time_s, float)
+    )
+    flags = np.isnan(current_ma).astype(np.uint8)
+    return Records({"time_s": time_s, "rms_ma": current_ma, "flags": flags})
+
+
+def simulated_currents(seconds, seed, **changes):
+    chamber = simulated_chamber(rig_with(**changes), seed)
+    return np.array([[s.rms_ma for s in chamber.step()] for _ in range(seconds)]), chamber
+
+
+def simulated_records(rig, seconds, seed):
+    source = make_source(rig, seed, np.inf)
+    stream = source.open()
+    measurer = Measurer(rig, stream.rate_hz, stream.range_v, stream.delay_s)
+    return Records.join([r for _ in range(seconds) for r in measurer.feed(source.read())]), source
+
+
+def new_monitor(insulators=1, forecasts=True, **alarms):
+    return Monitor.new(insulators, ForecastSettings(enabled=forecasts), AlarmSettings(**alarms))
+
+
+def monitored(current_ma, time_s=None, **settings):
+    records = records_of(current_ma, time_s)
+    return new_monitor(records["rms_ma"].shape[1], **settings).feed(records)
+
+
+def states(output):
+    return [event.state for event in output.events if event.state]
+
+
+def first_time(output, state=State.WARNING):
+    return next(event.time_s for event in output.events if event.state is state)
+
+
+def calm(seconds, level_ma=0.1, seed=0):
+    return level_ma * (1 + 0.002 * np.random.default_rng(seed).standard_normal(seconds))
+
+
+def arcing(seconds, level_ma=0.2, unrest=0.15, seed=0):
+    noise = np.random.default_rng(seed).standard_normal(seconds + 2)
+    return level_ma * np.exp(unrest * np.convolve(noise, np.ones(3) / np.sqrt(3), "valid"))

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from labapp.records import Flag
+from support import rig_with, simulated_currents, simulated_records
+
+
+@pytest.fixture(scope="module")
+def whole_tests():
+    return [simulated_currents(15_000, seed) for seed in range(4)]
+
+
+def test_some_specimens_fail_and_some_survive(whole_tests):
+    for current_ma, chamber in whole_tests:
+        assert 3 <= len(chamber.flashovers_s) <= 5
+        for position, at_s in chamber.flashovers_s.items():
+            assert current_ma[at_s, position - 1] > 0
+            assert not current_ma[at_s + 1 :, position - 1].any()
+
+
+def level_and_roughness(current_ma):
+    """Percentiles, over all minutes with current, of the level and of the change per second."""
+    minutes = np.concatenate([c[c > 0][: (c > 0).sum() // 60 * 60] for c in current_ma.T]).reshape(
+        -1, 60
+    )
+    level = np.median(minutes, axis=1)
+    rough = np.abs(np.diff(minutes)).mean(axis=1) / level
+    return np.percentile(level, [10, 50, 99]), np.percentile(rough, [50, 90, 99])
+
+
+def test_records_resemble_the_real_recording(whole_tests, shared):
+    real = np.loadtxt(shared / "chamber" / "insulators_1_2_5.csv", delimiter=",")
+    simulated = np.hstack([current_ma for current_ma, _ in whole_tests])
+    for ours, theirs in zip(level_and_roughness(simulated), level_and_roughness(real), strict=True):
+        assert np.abs(np.log(ours / theirs)).max() < np.log(3)
+
+
+def test_the_seed_decides_the_waveforms():
+    rig = rig_with(sample_rate_hz=2000)
+    first, again, other = (simulated_records(rig, 5, seed)[0]["rms_ma"] for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(("count", "mains_hz"), [(1, 50), (32, 60)])
+def test_the_rig_sets_channels_mains_and_shunts(count, mains_hz):
+    insulators = [{"name": f"{n}", "shunt_ohm": 220 * (n + 1)} for n in range(count)]
+    rig = rig_with(insulators=insulators, mains_hz=mains_hz, sample_rate_hz=3001.5)
+    records, _ = simulated_records(rig, 3, seed=0)
+    assert records["rms_ma"].shape == (3, count)
+    assert ((records["rms_ma"] > 0.025) & (records["rms_ma"] < 0.12)).all()
+    assert records["frequency_hz"] == pytest.approx(mains_hz, abs=0.05)
+    assert records["voltage_kv"] == pytest.approx(8.66, rel=0.005)
+
+
+def test_a_specimen_wets_arcs_clips_and_goes_dead():
+    programme = {"salinity_kg_m3": [2, 900], "step_s": 60}
+    rig = rig_with(
+        insulators=[{"name": "A", "shunt_ohm": 1000}], sample_rate_hz=2000, simulator=programme
+    )
+    records, source = simulated_records(rig, 900, seed=1)
+    own, at_s = records.insulator(0), source.chamber.flashovers_s[1]
+    assert own["phase_deg"][0] > 45 > own["phase_deg"][at_s - 5]
+    assert own["thd_percent"][0] < 6
+    assert own["third_ma"][at_s - 5] > 0.15 * own["fundamental_ma"][at_s - 5]
+    assert np.flatnonzero(own["flags"] & Flag.CLIPPED).tolist() == [at_s]
+    assert 0 < own["rms_ma"][at_s + 1 :].max() < 0.001
+    assert abs(own["dc_ma"][-1]) > 0
