@@ -1,17 +1,17 @@
 """What the benchmarks share. Each prints Markdown tables for docs/."""
 
-import os
 import sys
 import time
 from pathlib import Path
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from labapp.recorder.sources import simulated_chamber
 from labapp.records import Records
 from labapp.rig import Rig, load_rig
+
+threadpool_limits(1)  # as in labapp itself
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 

@@ -44,12 +44,9 @@ def compare(series, name, lags, as_change):
         fit = partial(fit_gmdh, x[:split], y[:split], max_layers=20, neurons=8)
         ours_s, model = best_time(fit)
         size = len(model.layers)
-    else:  # the widest radius that gives the peer's 16 rules
-        fits = (
-            partial(fit_anfis, x[:split], y[:split], radius=r, epochs=10)
-            for r in 0.5 * 0.8 ** np.arange(40)
-        )
-        ours_s, model = best_time(next(f for f in fits if len(f().rules.centres) == 16))
+    else:  # the peer's 16 rules: two sets on each of four inputs
+        fit = partial(fit_anfis, x[:split], y[:split], partition="grid", epochs=10)
+        ours_s, model = best_time(fit)
         size = len(model.rules.centres)
     peer_s, peer_size, predicted = peer(name, x[:split], y[:split], x[split:])
 

@@ -18,7 +18,7 @@ def run(seed):
     """Yield each specimen's truth, with the result from waveforms and from the RMS alone."""
     source = make_source(RIG, seed, np.inf)
     stream = source.open()
-    measurer = Measurer(RIG, stream.rate_hz, stream.range_v, stream.delay_s)
+    measurer = Measurer(RIG, stream)
     records = Records.join([r for _ in range(SECONDS) for r in measurer.feed(source.read())])
     rms_only = Records({name: records[name] for name in ("time_s", "rms_ma", "flags")})
     header = Header(origin="simulated", names=RIG.names)
@@ -37,15 +37,19 @@ def summary(specimens, which):
     watch_s = np.array([(r.watch.leads_s or [None])[0] or 0 for r in arced])
     calm = [result for specimen, _, result in pairs if not specimen.has_arced]
     arcing = [result for specimen, at_s, result in pairs if specimen.has_arced and not at_s]
+    exact = sum(r.flashovers_s == [t] for _, t, r in failed)
+    lucky = sum(any(r.warning.leads_s) for r in sudden)
+    false_s = sum(r.warning.false_s for r in arcing)
     return {
-        "Flashovers found to the second": f"{sum(r.flashovers_s == [t] for _, t, r in failed)} of {len(failed)}",
+        "Flashovers found to the second": f"{exact} of {len(failed)}",
         "Flashovers reported wrongly": sum(len(r.flashovers_s) for _, t, r in pairs if not t),
         "After arcing: 60 s of warning or more": f"{(leads_s >= 60).sum()} of {len(arced)}",
-        "After arcing: shortest and median warning": f"{leads_s.min():.0f} s, {np.median(leads_s):.0f} s",
+        "After arcing: shortest warning": f"{leads_s.min():.0f} s",
+        "After arcing: median warning": f"{np.median(leads_s):.0f} s",
         "After arcing: 300 s of watch or more": f"{(watch_s >= 300).sum()} of {len(arced)}",
-        "With no precursor: warned": f"{sum(any(r.warning.leads_s) for r in sudden)} of {len(sudden)}",
+        "With no precursor: warned": f"{lucky} of {len(sudden)}",
         "Never arced, but warned of": f"{sum(r.warning.episodes > 0 for r in calm)} of {len(calm)}",
-        "Arced and survived: false warning": f"{sum(r.warning.false_s for r in arcing) / 60:.0f} min on {len(arcing)}",
+        "Arced and survived: false warning": f"{false_s / 60:.0f} min on {len(arcing)}",
     }
 
 

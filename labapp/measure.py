@@ -2,14 +2,14 @@
 
 import copy
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labapp.records import Flag, Floats, Ints, Records
-from labapp.rig import Rig
+from labapp.rig import Calibration, Rig
+from labapp_drivers import Stream
 
 _HIGHEST_HARMONIC = 25
 _MAINS_BAND_HZ = (45, 65)
@@ -23,20 +23,15 @@ class Measurer:
     """Cuts a stream into seconds by its own sample clock, whatever the size of its blocks."""
 
     def __init__(
-        self,
-        rig: Rig,
-        rate_hz: float,
-        range_v: Sequence[float],
-        delay_s: Sequence[float],
-        first_s: float = 0.0,
+        self, rig: Rig, stream: Stream, calibration: Calibration | None = None, first_s: float = 0.0
     ) -> None:
-        """`range_v` and `delay_s` are per input: the shunts, then the divider if there is one."""
-        self._rig, self._rate_hz, self._first_s = rig, rate_hz, first_s
+        self._rig, self._rate_hz, self._first_s = rig, stream.rate_hz, first_s
         self._count = len(rig.insulators)
-        scale = [1000 / insulator.shunt_ohm for insulator in rig.insulators]
-        self._scale = np.array(scale + ([rig.divider.ratio / 1000] if rig.divider else []))
-        self._clip_v = _CLIPPING * np.array(range_v)
-        self._delay_s = np.array(delay_s)
+        channels = (calibration or Calibration.nominal(rig)).channels
+        self.scale = np.array([channel.scale for channel in channels])
+        self._offset_v = np.array([c.zero.offset_v if c.zero else 0.0 for c in channels])
+        self._clip_v = _CLIPPING * np.array(stream.range_v)
+        self._delay_s = np.array(stream.delay_s)
         self._bins_ma = np.array([*rig.pulse_bins_ma, np.inf])
         self._waiting: list[Floats] = []
         self._seconds = 0
@@ -44,18 +39,22 @@ class Measurer:
 
     def feed(self, volts: Floats) -> list[Records]:
         """Take a block (inputs, samples), and return a record for each second that it completes."""
+        return [record for record, _ in self.seconds(volts)]
+
+    def seconds(self, volts: Floats) -> list[tuple[Records, Floats]]:
+        """Like `feed`, but with the samples that each record was made from."""
         self._waiting.append(volts)
-        records = []
+        seconds = []
         while sum(block.shape[1] for block in self._waiting) >= (size := self._next_size()):
             joined = self._waiting[0] if len(self._waiting) == 1 else np.hstack(self._waiting)
             self._waiting = [joined[:, size:]] if joined.shape[1] > size else []
-            records.append(self._measure(joined[:, :size]))
+            seconds.append((self._measure(joined[:, :size]), joined[:, :size]))
             self._seconds += 1
-        return records
+        return seconds
 
     def example(self) -> Records:
         """Return a table with no rows, and the columns that `feed` gives."""
-        silence = np.zeros((len(self._scale), round(self._rate_hz)))
+        silence = np.zeros((len(self.scale), round(self._rate_hz)))
         return copy.copy(self)._measure(silence).rows(slice(0))
 
     def _next_size(self) -> int:
@@ -67,55 +66,73 @@ class Measurer:
         if missing.any():
             volts = np.where(missing[:, None], 0.0, volts)
         high_v, low_v = volts.max(axis=1), volts.min(axis=1)
-        signal = volts * self._scale[:, None]  # mA, and kV in the divider's row
+        # In mA, and in kV in the divider's row.
+        signal = (volts - self._offset_v[:, None]) * self.scale[:, None]
+        levels = rig.signal == "rms-level"
+        voltage_kv = signal[-1].mean() if levels else signal[-1].std()
+        energised = rig.divider is not None and voltage_kv > _ENERGISED * rig.voltage_kv
 
+        row: dict[str, Any] = {"time_s": self._first_s + float(self._seconds)}
+        if levels:
+            quantities = {"rms_ma": signal[:count].mean(axis=1)}
+        else:
+            high, low = ((edge_v - self._offset_v) * self.scale for edge_v in (high_v, low_v))
+            quantities, others = self._analyse(signal, high, low, bool(energised))
+            voltage_kv = others.pop("voltage_kv")
+            row |= others
+
+        stuck = (high_v == low_v) & ~missing & (not levels)
+        for name, values in quantities.items():
+            row[name] = np.where((missing | stuck)[:count], np.nan, values).astype(np.float32)
+        flags = Flag.MISSING.value * missing | Flag.STUCK.value * stuck
+        flags |= Flag.CLIPPED.value * (np.maximum(high_v, -low_v) >= self._clip_v)
+        if rig.divider:
+            flags |= Flag.NO_VOLTAGE.value * (not energised)
+            row["voltage_kv"] = np.float32(np.nan if missing[-1] else voltage_kv)
+        row["flags"] = flags[:count].astype(np.uint8)
+        return Records({name: np.asarray(value)[None] for name, value in row.items()})
+
+    def _analyse(
+        self, signal: Floats, high: Floats, low: Floats, energised: bool
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        """Return each insulator's quantities, and the other columns that waveforms give."""
+        count = self._count
         # The voltage sets the timing. Without it, the strongest current does.
-        spread = (high_v - low_v) * self._scale
-        energised = rig.divider is not None and signal[-1].std() > _ENERGISED * rig.voltage_kv
-        timing = -1 if energised else int(spread[:count].argmax())
-        frequency_hz = mains_frequency_hz(signal[timing], self._rate_hz) or rig.mains_hz
+        timing = -1 if energised else int((high - low)[:count].argmax())
+        frequency_hz = mains_frequency_hz(signal[timing], self._rate_hz) or self._rig.mains_hz
         dc, phasors, rms = fit_harmonics(signal, frequency_hz / self._rate_hz)
         harmonics = np.abs(phasors[:count])
         angle = np.angle(phasors[:, 0]) - 2 * np.pi * frequency_hz * self._delay_s
         # A fundamental that noise alone would give has no phase and no distortion.
-        clear = np.where(
-            harmonics[:, 0] > 4 * math.sqrt(2 / len(signal.T)) * rms[:count], 1, np.nan
-        )
+        noise = 4 * math.sqrt(2 / signal.shape[1]) * rms[:count]
+        clear = np.where(harmonics[:, 0] > noise, 1, np.nan)
         lead = clear * (np.angle(np.exp(1j * (angle[:count] - angle[-1]))) if energised else np.nan)
 
         current_ma = signal[:count] - dc[:count, None]
         magnitude_ma = np.abs(current_ma)
-        thd_percent = 100 * np.linalg.norm(harmonics[:, 1:], axis=1) / (clear * harmonics[:, 0])
         total_mc, net_mc = (each.sum(axis=1) / self._rate_hz for each in (magnitude_ma, current_ma))
+        distortion_ma = np.linalg.norm(harmonics[:, 1:], axis=1)
         quantities = {
             "rms_ma": rms[:count],
             "dc_ma": dc[:count],
-            "positive_peak_ma": (high_v * self._scale - dc)[:count],
-            "negative_peak_ma": (low_v * self._scale - dc)[:count],
+            "positive_peak_ma": (high - dc)[:count],
+            "negative_peak_ma": (low - dc)[:count],
             "fundamental_ma": harmonics[:, 0],
             "third_ma": harmonics[:, 2],
             "fifth_ma": harmonics[:, 4],
-            "thd_percent": thd_percent,
+            "thd_percent": 100 * distortion_ma / (clear * harmonics[:, 0]),
             "phase_deg": np.degrees(lead),
             "resistive_ma": harmonics[:, 0] * np.cos(lead),
             "positive_charge_mc": (total_mc + net_mc) / 2,
             "negative_charge_mc": (total_mc - net_mc) / 2,
         }
-        row: dict[str, Any] = {"time_s": self._first_s + float(self._seconds)}
-        for name, values in quantities.items():
-            row[name] = np.where(missing[:count], np.nan, values).astype(np.float32)
-        row["pulses"] = self._pulses(magnitude_ma, frequency_hz, float(angle[timing]))
-
-        flags = Flag.MISSING.value * missing
-        flags |= Flag.CLIPPED.value * (np.maximum(high_v, -low_v) >= self._clip_v)
-        if rig.divider:
-            flags |= Flag.NO_VOLTAGE.value * (not energised)
-            row["voltage_kv"] = np.float32(np.nan if missing[-1] else rms[-1])
-        row["flags"] = flags[:count].astype(np.uint8)
         # With no mains in the signal, the strongest line is only noise.
         found = abs(phasors[timing, 0]) > rms[timing] / 2
-        row["frequency_hz"] = np.float32(frequency_hz if found else np.nan)
-        return Records({name: np.asarray(value)[None] for name, value in row.items()})
+        return quantities, {
+            "pulses": self._pulses(magnitude_ma, frequency_hz, float(angle[timing])),
+            "frequency_hz": np.float32(frequency_hz if found else np.nan),
+            "voltage_kv": rms[-1],
+        }
 
     def _pulses(self, magnitude_ma: Floats, frequency_hz: float, angle: float) -> Ints:
         """Count the half-cycles that end in this record by their peaks, as (insulators, bins)."""

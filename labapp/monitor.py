@@ -5,6 +5,7 @@ later record. There is no I/O and no clock here.
 """
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
@@ -21,13 +22,14 @@ from labapp.records import (
     Flag,
     Floats,
     Forecasts,
+    Kind,
     Records,
     Tail,
     UserError,
     fault_event,
     nans,
 )
-from labapp.rig import AlarmSettings, ForecastSettings
+from labapp.rig import AlarmSettings, ForecastSettings, Rig
 
 # What the monitor reads, of which an imported session has only the first three.
 COLUMNS = (
@@ -63,9 +65,10 @@ class _Insulator:
     newest: tuple[float, float] = (np.nan, np.nan)  # band and forecast of the last whole step
     uppers_ma: Tail = field(default_factory=lambda: Tail(nans(HORIZONS_S[-1] // FORECAST_EVERY_S)))
     failing: bool = False
+    suspended: bool = False
 
-    def feed(self, records: Records) -> tuple[Floats, list[Event]]:
-        block = self.alarms.screen(records)
+    def feed(self, records: Records, jump_ma: Floats) -> tuple[Floats, list[Event]]:
+        block = self.alarms.screen(records, jump_ma)
         waiting = len(self.unfinished_ma)
         joined = np.concatenate([self.unfinished_ma, block.current_ma])
         whole = len(joined) // FORECAST_EVERY_S * FORECAST_EVERY_S
@@ -83,7 +86,7 @@ class _Insulator:
 
     def _forecast(self, steps_ma: Floats, block: Screened) -> tuple[Floats, list[Event]]:
         nothing = nans(len(steps_ma), len(HORIZONS_S), len(Forecasts.COLUMNS))
-        if not (len(steps_ma) and self.forecaster.settings.enabled):
+        if self.suspended or not (len(steps_ma) and self.forecaster.settings.enabled):
             return nothing, []
         now_s, position = float(block.records.time_s[-1]), self.alarms.position
         try:
@@ -109,7 +112,9 @@ class Monitor(BaseModel):
 
     format_version: Literal[1] = 1
     insulators: list[_Insulator]
+    latest_ma: Tail
     last_s: float | None = None
+    edits: list[tuple[float, ForecastSettings, AlarmSettings]] = []  # still to take effect
 
     @classmethod
     def new(cls, insulators: int, forecast: ForecastSettings, alarms: AlarmSettings) -> Self:
@@ -118,7 +123,7 @@ class Monitor(BaseModel):
             _Insulator(Alarms.new(position, alarms), Forecaster.new(forecast))
             for position in range(1, insulators + 1)
         ]
-        return cls(insulators=each)
+        return cls(insulators=each, latest_ma=Tail(nans(1, insulators)))
 
     @classmethod
     def for_session(
@@ -131,6 +136,32 @@ class Monitor(BaseModel):
                 "a second, because arcing shows in the change from one second to the next."
             )
         return cls.new(insulators, forecast, alarms)
+
+    def plan(self, events: Iterable[Event]) -> None:
+        """Take the changes of settings among `events`. Each holds from its own time on."""
+        for event in events:
+            if event.kind is Kind.SETTINGS and (self.last_s is None or event.time_s > self.last_s):
+                rig = Rig.model_validate_json(str(event.details["rig"]))
+                self.edits.append((event.time_s, rig.forecast, rig.alarms))
+
+    def change(self, forecast: ForecastSettings, alarms: AlarmSettings) -> None:
+        """Take new settings now. A forecaster whose settings differ warms up again."""
+        for insulator in self.insulators:
+            insulator.alarms.change(alarms)
+            if forecast != insulator.forecaster.settings:
+                insulator.forecaster = Forecaster.new(forecast)
+
+    def suspend_forecasts(self) -> None:
+        """Warn from the measured signals alone."""
+        for insulator in self.insulators:
+            insulator.suspended = True
+
+    def resume_forecasts(self) -> None:
+        """Let suspended forecasters warm up again."""
+        for insulator in self.insulators:
+            if insulator.suspended:
+                insulator.suspended = False
+                insulator.forecaster = Forecaster.new(insulator.forecaster.settings)
 
     def save(self) -> str:
         """Return the whole state as JSON."""
@@ -145,13 +176,26 @@ class Monitor(BaseModel):
         """Take the next records, about one a second, with gaps where there were none."""
         if not len(records):
             return Output(Forecasts.none(len(self.insulators)), [])
+        if self.edits and self.edits[0][0] <= records.time_s[-1]:
+            edits, self.edits = self.edits, []
+            before = self.feed(records.rows(records.time_s < edits[0][0]))
+            self.change(*edits[0][1:])
+            self.edits = edits[1:]
+            after = self.feed(records.rows(records.time_s >= edits[0][0]))
+            return Output(
+                Forecasts.join([before.forecasts, after.forecasts]), before.events + after.events
+            )
+
         grid, recorded = self._on_grid(records)
+        jump_ma = np.fmax.reduce(
+            np.diff(self.latest_ma.extend(grid["rms_ma"]), axis=0), axis=1, initial=0
+        )
         step_ends = slice(
             FORECAST_EVERY_S - 1 - len(self.insulators[0].unfinished_ma), None, FORECAST_EVERY_S
         )
         issued, events = [], []
         for index, insulator in enumerate(self.insulators):
-            values, new_events = insulator.feed(grid.insulator(index))
+            values, new_events = insulator.feed(grid.insulator(index), jump_ma)
             issued.append(values)
             events += new_events
         forecasts = Forecasts.of(grid.time_s[step_ends], np.stack(issued, axis=1))

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,11 @@ def cli(capsys):
         return Result(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _own_device_locks(tmp_path_factory, monkeypatch):
+    """Tests run side by side, and a lab's PC may be recording."""
+    folder = str(tmp_path_factory.mktemp("locks"))
+    monkeypatch.setenv("TMPDIR", folder)
+    monkeypatch.setattr(tempfile, "tempdir", folder)

@@ -92,7 +92,7 @@ def simulated_currents(seconds, seed, **changes):
 def simulated_records(rig, seconds, seed):
     source = make_source(rig, seed, np.inf)
     stream = source.open()
-    measurer = Measurer(rig, stream.rate_hz, stream.range_v, stream.delay_s)
+    measurer = Measurer(rig, stream)
     return Records.join([r for _ in range(seconds) for r in measurer.feed(source.read())]), source
 
 

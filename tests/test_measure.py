@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from labapp.measure import Measurer
 from labapp.records import Flag, Records
+from labapp_drivers import Stream
 from support import rig_with
 
 ONE = [{"name": "A", "shunt_ohm": 500}]
@@ -21,9 +22,8 @@ def waves(rate_hz, mains_hz, seconds=3, lead_deg=35.0, offset_v=0.0, delay_s=0.0
 
 def measure(volts, rate_hz, cuts=(), delay_s=0.0, **rig):
     inputs = len(volts)
-    measurer = Measurer(
-        rig_with(insulators=ONE, **rig), rate_hz, [10] * inputs, [delay_s, 0][:inputs]
-    )
+    stream = Stream(rate_hz, (10,) * inputs, (delay_s, 0)[:inputs], {}, True)
+    measurer = Measurer(rig_with(insulators=ONE, **rig), stream)
     return Records.join(
         [r for block in np.split(volts, cuts, axis=1) for r in measurer.feed(block)]
     )

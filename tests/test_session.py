@@ -16,7 +16,7 @@ NOTE = Event(3.0, Kind.STARTED, "=1+1 <b>é</b>", 0, {"a": 1.5, "b": "x"})
 def test_readers_see_the_checkpoint_and_everything_committed_since(tmp_path):
     path = tmp_path / "s.h5"
     examples = {"records": RECORDS, "forecasts": Forecasts.none(1)}
-    with closing(Journal.create(path, HEADER, examples)) as journal:
+    with closing(Journal.create(path, HEADER, examples, {})) as journal:
         for stop, start in ((0, 0), (9000, 0), (20_000, 9000)):
             journal.commit({"records": RECORDS.rows(slice(start, stop))}, [NOTE], {})
             for _ in ("before a checkpoint", "and after"):

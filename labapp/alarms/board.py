@@ -63,6 +63,10 @@ class Board:
         change = self.changes.get(position)
         return (change and change.state) or State.NORMAL
 
+    def reason(self, position: int) -> str:
+        """Return why an insulator is in its state."""
+        return self.changes[position].text if position in self.changes else ""
+
     def is_active(self, name: str, position: int = 0) -> bool:
         """Whether an alarm's cause is present."""
         return (position, name) in self._active

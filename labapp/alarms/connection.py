@@ -13,6 +13,7 @@ from labapp.records import Bools, Floats, State
 CONFIRM_RECORDS = 5
 _SURGE_FACTOR = 2.0  # over the median of the records before
 _BEFORE_RECORDS = 60
+_CROSSTALK = 0.2  # a surge under this share of another channel's is only its echo
 
 
 class Surge(NamedTuple):
@@ -46,9 +47,15 @@ class Connection:
     against: int = 0  # records in a row that contradict `connected`
     last_ma: list[float] = field(default_factory=list)
     last_s: float = 0.0
+    rivals_ma: list[float] = field(default_factory=list)  # beside the last two of `last_ma`
 
-    def feed(self, time_s: Floats, current_ma: Floats, dead: Bools) -> list[Change]:
-        """Take records: NaN where missing or dead, infinite for a marker."""
+    def feed(
+        self, time_s: Floats, current_ma: Floats, dead: Bools, no_voltage: Bools, jump_ma: Floats
+    ) -> list[Change]:
+        """Take records: NaN where missing or dead, infinite for a marker.
+
+        `jump_ma` is the largest rise of any channel in each record.
+        """
         known = np.flatnonzero(dead | ~np.isnan(current_ma))
         if not len(known):
             return []
@@ -61,12 +68,16 @@ class Connection:
                 latest = current_ma[run[-_BEFORE_RECORDS:]].tolist()
                 self.last_ma = [*self.last_ma, *latest][-_BEFORE_RECORDS:]
                 self.last_s = float(time_s[run[-1]])
+                self.rivals_ma = [*self.rivals_ma, *jump_ma[run[-2:]].tolist()][-2:]
+            # A surge that brings the supply down is a flashover, however soon the supply is back.
+            tripped = not alive and no_voltage[run[0]] and not self.against and self._surge()
+            needed = 1 if tripped else CONFIRM_RECORDS
             if alive == self.connected:
                 self.against = 0
-            elif self.against + len(run) < CONFIRM_RECORDS:
+            elif self.against + len(run) < needed:
                 self.against += len(run)
             else:
-                index = int(run[CONFIRM_RECORDS - self.against - 1])
+                index = int(run[needed - self.against - 1])
                 changes.append(Change(index, alive, None if alive else self._surge()))
                 self.connected, self.against = alive, 0
         return changes
@@ -75,6 +86,6 @@ class Connection:
         # The arc may begin in one record and end early in the next.
         before, last = self.last_ma[:-2], self.last_ma[-2:]
         before_ma = statistics.median(before) if before else math.inf
-        if last and max(last) >= _SURGE_FACTOR * before_ma:
+        if last and max(last) >= max(_SURGE_FACTOR * before_ma, _CROSSTALK * max(self.rivals_ma)):
             return Surge(self.last_s, max(last), before_ma)
         return None

@@ -70,14 +70,22 @@ class Alarms:
             position, Baseline(settings.baseline_s), Connection(), Signals.new(settings), *latches
         )
 
-    def screen(self, records: Records) -> Screened:
-        """Take this insulator's columns, one row a second, and find where current flows."""
+    def change(self, settings: AlarmSettings) -> None:
+        """Take new settings, and keep all that has been learnt."""
+        self.signals.settings, self.baseline.baseline_s = settings, settings.baseline_s
+        self.watch.hold = self.warning.hold = settings.hold_s
+
+    def screen(self, records: Records, jump_ma: Floats | None = None) -> Screened:
+        """Take this insulator's columns, one row a second, and find where current flows.
+
+        `jump_ma`, the largest rise of any channel in each record, tells a surge from crosstalk.
+        """
         flags, current_ma = records["flags"], records["rms_ma"].astype(np.float64)
         no_voltage = flags & Flag.NO_VOLTAGE.value > 0
-        dead = flags & Flag.DISCONNECTED.value > 0
+        dead = flags & (Flag.DISCONNECTED | Flag.STUCK).value > 0
         noise = np.zeros(len(records), bool)
         if "fundamental_ma" in records.columns:
-            noise = (records["fundamental_ma"] < current_ma / 2) | (current_ma == 0)
+            noise = records["fundamental_ma"] < current_ma / 2
         usable_ma = np.where(dead | noise, np.nan, current_ma)
         usual = self.baseline.feed(usable_ma, no_voltage, "voltage_kv" in records.columns)
         # A coarse converter's noise can exceed `dead_ma`, but has no mains in it. A lost voltage
@@ -87,7 +95,8 @@ class Alarms:
         dead |= current_ma <= usual.dead_ma
         current_ma[dead] = np.nan
         marked_ma = np.where(flags & Flag.MARKER.value, np.inf, current_ma)
-        changes = self.connection.feed(records.time_s, marked_ma, dead)
+        jump_ma = np.zeros(len(records)) if jump_ma is None else jump_ma
+        changes = self.connection.feed(records.time_s, marked_ma, dead, no_voltage, jump_ma)
         return Screened(records, current_ma, dead, usual, changes)
 
     def decide(self, block: Screened, outlook: Outlook) -> list[Event]:
@@ -147,15 +156,16 @@ class Alarms:
 
 
 def _connection_reason(change: Change, block: Screened) -> str:
+    flags = Flag(int(block.records["flags"][change.record]))
     if change.connected:
         return "Current flows again."
     if surge := change.surge:
-        if math.isinf(surge.peak_ma):
-            return f"Flashover at {clock(surge.time_s)}: the logger's marker, then no current."
-        return (
-            f"Flashover at {clock(surge.time_s)}: a surge from {surge.before_ma:.3g} to "
-            f"{surge.peak_ma:.3g} mA, then no current."
-        )
-    if block.records["flags"][change.record] & Flag.NO_VOLTAGE.value:
+        sign = f"a surge from {surge.before_ma:.3g} to {surge.peak_ma:.3g} mA"
+        sign = "the logger's marker" if math.isinf(surge.peak_ma) else sign
+        after = "the supply collapsed" if Flag.NO_VOLTAGE in flags else "no current"
+        return f"Flashover at {clock(surge.time_s)}: {sign}, then {after}."
+    if Flag.NO_VOLTAGE in flags:
         return "The voltage is off."
+    if Flag.STUCK in flags:
+        return "The input is stuck at one value."
     return "No current, and no surge before: switched off, or a lead is open."

@@ -56,11 +56,11 @@ def backtest(
 ) -> Backtest:
     """Backtest a session with its own settings, or with those of `rig`."""
     with open_session(path) as session:
-        header, records = session.header, session.records(COLUMNS)
+        header, records, events = session.header, session.records(COLUMNS), session.events()
     if not len(records):
         raise UserError(f"{path} has no records yet.")
     settings = (rig.forecast, rig.alarms) if rig else header.settings
-    return backtest_records(header, records, *settings, progress)
+    return backtest_records(header, records, *settings, progress, () if rig else events)
 
 
 def backtest_records(
@@ -69,9 +69,11 @@ def backtest_records(
     forecast: ForecastSettings,
     alarms: AlarmSettings,
     progress: Callable[[int, int], object] | None = None,
+    edits: Sequence[Event] = (),
 ) -> Backtest:
     """Backtest records in memory. `progress` gets the records done and their total."""
     monitor = Monitor.for_session(len(header.names), header.interval_s, forecast, alarms)
+    monitor.plan(edits)
     outputs = []
     with threadpool_limits(1):  # the matrices are too small to share out
         for start in range(0, len(records), _BLOCK_RECORDS):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from labapp import __version__
-from labapp.cli import archive, live
+from labapp.cli import archive, live, rig
 
 app = App(
     name="labapp",
@@ -23,6 +23,9 @@ app.command(live.replay)
 app.command(archive.import_, name="import")
 app.command(archive.info)
 app.command(archive.backtest)
+app.command(archive.verify)
+app.command(rig.check)
+app.command(rig.calibrate)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -34,6 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except KeyboardInterrupt:
+        return 130
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except Exception as error:

@@ -87,6 +87,29 @@ def info(
         describe.show(file, description)
 
 
+def verify(session: Path, /, *, json: bool = False) -> None:
+    """Read a whole session and compare it with its checksums.
+
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    json
+        Print JSON.
+    """
+    from labapp.records import UserError
+    from labapp.session import open_session
+
+    with open_session(session) as opened:
+        if damage := opened.damage():
+            raise UserError(f"{session} is damaged: {'; '.join(damage)}. It has not been changed.")
+    if json:
+        print_json({"whole": True, "sealed": opened.sealed, "records": opened.counts["records"]})
+    else:
+        sealed = "sealed" if opened.sealed else "not sealed yet"
+        print(f"{session} is whole: {opened.counts['records']:,} records, {sealed}.")
+
+
 def backtest(
     session: Path,
     /,

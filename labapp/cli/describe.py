@@ -29,6 +29,12 @@ def session(path: Path) -> dict[str, Any]:
         "records": count,
         "interval_s": header.interval_s,
         "duration_s": float(last_s[0]) + header.interval_s if count else 0.0,
+        "energised_s": summary.energised_records * header.interval_s,
+        "gaps": [
+            {"from_s": event.details["from_s"], "to_s": event.time_s, "reason": event.text}
+            for event in events
+            if event.kind is Kind.GAP
+        ],
         "channels": _channels(header.names, ["mA"] * len(header.names), summary, events),
     }
 
@@ -96,3 +102,8 @@ def show(path: Path, description: dict[str, Any]) -> None:
     ]
     headings = ["Channel", "Unit", "Samples", "First", "Last", "Flashover"]
     print_table(f"{path}: {', '.join(filter(None, facts))}", headings, rows)
+    if "duration_s" in description:
+        spans = (clock(description[name]) for name in ("duration_s", "energised_s"))
+        print("From first record to last {}, of which energised {}.".format(*spans))
+        for gap in description["gaps"]:
+            print(f"From {clock(gap['from_s'])}: {gap['reason']}")

@@ -1,16 +1,15 @@
 """Commands that record or show a test."""
 
+import locale
 import math
 import os
 import signal
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from queue import Full, Queue
 from typing import TYPE_CHECKING
-
-from labapp.cli.output import print_json, remark
 
 if TYPE_CHECKING:
     from labapp.records import Event
@@ -54,7 +53,7 @@ def record(
     out: Path,
     rig: Path | None = None,
     duration: str | None = None,
-    speed: str = "1",
+    speed: str | None = None,
     seed: int | None = None,
     resume: bool = False,
     json: bool = False,
@@ -85,25 +84,24 @@ def record(
     from labapp.recorder import process
     from labapp.recorder.opening import Request
     from labapp.records import UserError
-    from labapp.rig import load_rig
+    from labapp.rig import Workspace, load_rig
 
     if seed is not None and seed < 0:
         raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
     request = Request(
         out,
+        rig.parent if rig else Workspace.find(workspace).calibration,
         load_rig(rig) if rig else None,
         parse_duration(duration, "--duration") if duration is not None else None,
-        _speed(speed),
+        None if speed is None else _speed(speed),
         seed,
         resume,
     )
-    progress = _Progress(json)
-    with _caught_signals() as interrupted:
-        ended = process.record(request, progress.report, interrupted)
-    if ended:
-        progress.say(f"{out} is sealed.")
-    else:
-        progress.say(f"Paused. To carry on: labapp record --out {out} --resume")
+    with closing(_Progress(json)) as progress, _caught_signals() as interrupted:
+        if process.record(request, progress, interrupted):
+            progress.say(f"{out} is sealed.")
+        else:
+            progress.say(f'Paused. To carry on: labapp record --out "{out}" --resume')
 
 
 @contextmanager
@@ -123,29 +121,46 @@ def _caught_signals() -> Iterator[threading.Event]:
 
 
 class _Progress:
-    """Prints what the recorder reports. A closed terminal or pipe never stops a test."""
+    """Prints what the recorder reports, on a thread of its own.
+
+    A closed terminal, a pipe that nobody reads, or text selected in a Windows console would
+    otherwise hold up the test.
+    """
 
     def __init__(self, json: bool) -> None:
         self._json, self._saved = json, 0
+        self._lines: Queue[tuple[int, str] | None] = Queue(maxsize=10_000)
+        self._printer = threading.Thread(target=self._print, daemon=True)
+        self._printer.start()
 
-    def report(self, saved: int, events: "list[Event]") -> None:
+    def saved(self, records: int) -> None:
+        if self._json and records > self._saved:
+            self._put(1, f'{{"records": {records}}}')
+        self._saved = records
+
+    def event(self, event: "Event") -> None:
         from labapp.records import clock
 
-        for event in events:
-            who = f"position {event.position}, " if event.position else ""
-            self.say(f"{clock(event.time_s)}  {who}{event.state or event.kind}: {event.text}")
-        if self._json and saved > self._saved:
-            try:
-                print_json({"records": saved})
-            except OSError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        self._saved = saved
+        who = f"position {event.position}, " if event.position else ""
+        what = event.state or event.details.get("fault") or event.kind
+        self.say(f"{clock(event.time_s)}  {who}{what}: {event.text}")
 
     def say(self, text: str) -> None:
-        try:
-            remark(text)
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        self._put(2, text)
+
+    def close(self) -> None:
+        with suppress(Full):
+            self._lines.put(None, timeout=2)
+        self._printer.join(timeout=5)
+
+    def _put(self, descriptor: int, text: str) -> None:
+        with suppress(Full):
+            self._lines.put_nowait((descriptor, text))
+
+    def _print(self) -> None:
+        while line := self._lines.get():
+            with suppress(OSError):  # unbuffered, so that nothing is left to flush at exit
+                os.write(line[0], f"{line[1]}\n".encode(locale.getpreferredencoding(), "replace"))
 
 
 def _speed(text: str) -> float:

@@ -20,7 +20,9 @@ def print_json(content: object) -> None:
     print(json.dumps(plain(content)), flush=True)
 
 
-def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(
+    title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: bool = True
+) -> None:
     """Print a table. Its text is never taken for markup."""
     from rich import box
     from rich.console import Console
@@ -28,7 +30,9 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for number, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if number else "left", overflow="fold")
+        table.add_column(
+            heading, justify="right" if number and numbers else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*row)
     width = None if sys.stdout.isatty() else 160

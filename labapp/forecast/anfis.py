@@ -5,6 +5,8 @@ squares for the rules' linear outputs with a gradient step for their centres and
 """
 
 from dataclasses import dataclass
+from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -99,10 +101,11 @@ def fit_anfis(
     y: Floats,
     weights: Floats | None = None,
     *,
+    partition: Literal["subtractive", "grid"] = "subtractive",
     radius: float = 0.5,
     max_rules: int = 16,
     epochs: int = 10,
-    ridge: float = 1e-9,
+    ridge: float = 1e-6,
 ) -> Anfis:
     """Fit `y` (rows,) to `x` (rows, inputs), keeping the epoch with the lowest weighted error.
 
@@ -120,8 +123,12 @@ def fit_anfis(
     inputs /= x_range[:, None]
     weighted = extended * root_weight
 
-    centres = subtractive_centres(inputs.T, radius, max_rules)
-    rules = Rules(centres, np.full_like(centres, radius / np.sqrt(8)))
+    if partition == "grid":  # a low and a high set for each input, which cross at one half
+        centres = np.array(list(product(*zip(inputs.min(axis=1), inputs.max(axis=1), strict=True))))
+        width = 0.5 / np.sqrt(2 * np.log(2))
+    else:
+        centres, width = subtractive_centres(inputs.T, radius, max_rules), radius / np.sqrt(8)
+    rules = Rules(centres, np.full_like(centres, width))
     penalty = ridge * weights.sum() * np.eye(len(centres) * len(extended))
     step = _FIRST_STEP
     fits: list[tuple[float, Anfis]] = []

@@ -15,7 +15,7 @@ Decimal = Literal["point", "comma"]
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _DATE_OR_TIME = re.compile(
-    r"\d+[-/.]\w+[-/.]\d+|\d+:\d\d|\d+ [A-Za-z]{3,9},? \d+|[A-Za-z]{3,9} \d+, \d+"
+    r"\d+([-/.])(\d\d?|[A-Za-z]{3})\1\d+|\d+:\d\d|\d+ [A-Za-z]{3,9},? \d+|[A-Za-z]{3,9} \d+, \d+"
 )
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACES = " "
@@ -53,6 +53,10 @@ def find_layout(lines: list[str], path: Path, decimal: Decimal | None) -> Layout
     ]
     kinds = [_kind(cells) for cells in columns]
     kinds += ["number"] * (len(headings) - len(kinds))
+    # Words under a heading with a unit are a mistake to report, not a column of comments.
+    kinds = [
+        "number" if k == "text" and u else k for k, (_, u) in zip(kinds, headings, strict=True)
+    ]
     numbers = [c for cells in columns for c in cells if _NUMBER.fullmatch(c) and not _is_moment(c)]
     return Layout(separator, *_marks(numbers, path, decimal), first, headings, kinds)
 
@@ -152,5 +156,5 @@ def _headings(rows: list[list[str]], width: int) -> list[tuple[str, str | None]]
     headings = []
     for _, heading, unit in zip_longest(range(width), names, units, fillvalue=""):
         name, own_unit = split_unit(str(heading))
-        headings.append((name, known_unit(str(unit)) or str(unit) or own_unit))
+        headings.append((name, known_unit(str(unit)) or str(unit).strip("-") or own_unit))
     return headings

@@ -51,7 +51,7 @@ def read_text(
         values = _numbers(frame[column], layout, path)
         if unit in SECONDS or _TIME_NAME.fullmatch(name):
             if time_s is None:
-                time_s = _elapsed_s(values, unit or known_unit(name) or "s", name, path)
+                time_s = _elapsed_s(values, unit or known_unit(name), name, path)
         elif not name and np.isnan(values).all() and column >= len(layout.headings) - 1:
             continue  # only a separator at the end of each line
         elif not name and column == 0 and len(layout.headings) > 1 and _counts_up(values):
@@ -153,8 +153,10 @@ def _counts_up(values: Floats) -> bool:
     return len(values) > 2 and starts_a_count and bool((np.diff(values) > 0).all())
 
 
-def _elapsed_s(values: Floats, unit: str, name: str, path: Path) -> Floats:
-    if unit not in SECONDS:
+def _elapsed_s(values: Floats, unit: str | None, name: str, path: Path) -> Floats:
+    if unit is None and 30_000 < values[0] < 80_000 and np.ptp(values[:3]) < 0.01:
+        return np.asarray(((values - values[0]) * SECONDS["d"]).round(2))  # a spreadsheet's days
+    if (unit := unit or "s") not in SECONDS:
         raise UserError(f"{path}: column {name!r} is in {unit!r}. Use ms, s, min, h or d for time.")
     return np.asarray(((values - values[0]) * SECONDS[unit]).round(9))
 

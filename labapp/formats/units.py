@@ -21,7 +21,7 @@ _SPELLINGS = {
     "d": "d day days",
 }
 _UNITS = {word.casefold(): unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[\uff08]([^()\[\]]+)[)\]\uff09]")
 _SUFFIXED = re.compile(r"(.+?)\s*[_/ ,]\s*([^\W\d_]+)")
 
 
@@ -31,7 +31,7 @@ def known_unit(text: str) -> str | None:
     >>> known_unit("UA"), known_unit("mA rms"), known_unit("°C")
     ('µA', 'mA', None)
     """
-    return _UNITS.get(text.casefold().removesuffix("rms").strip())
+    return _UNITS.get(text.casefold().replace(" ", "").removesuffix("rms"))
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
@@ -47,6 +47,21 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     if found and (len(found[2]) > 1 or found[2] in "sh") and (unit := known_unit(found[2])):
         return found[1], unit
     return heading, None
+
+
+def parse_number(text: str, what: str) -> float:
+    """Return a number that somebody typed, with a decimal point or a decimal comma.
+
+    >>> parse_number(" 0,125 ", "Current"), parse_number("1.2e3", "Current")
+    (0.125, 1200.0)
+    """
+    plain = re.sub(r"\s", "", text)
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
+        point, whole = plain.replace(",", "."), plain.replace(",", "")
+        raise UserError(f"{what}: {plain} could be {point} or {whole}. Type one of those.")
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", plain):
+        raise UserError(f"{what}: {text!r} is not a number.")
+    return float(plain.replace(",", "."))
 
 
 def parse_duration(text: str, option: str) -> float:

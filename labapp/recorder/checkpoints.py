@@ -9,8 +9,9 @@ from pathlib import Path
 from labapp.recorder.children import Child
 
 _EVERY_S = 600.0
-_RETRY_S = 60.0
+_RETRY_S = 30.0
 _TIME_SHARE = 0.02
+_COPY_PATIENCE_S = 120.0
 
 log = logging.getLogger(__name__)
 
@@ -18,13 +19,18 @@ log = logging.getLogger(__name__)
 class Checkpoints:
     """Runs one at a time in a child process, spaced to take at most 2 % of the time."""
 
-    def __init__(self, path: Path, now: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, path: Path, copy_to: str | None = None, now: Callable[[], float] = time.monotonic
+    ) -> None:
         self._path, self._now = path, now
         self._child: Child | None = None
         self._started = 0.0
         self._earliest = self._due = -math.inf
         self._wanted = False
-        self.complaint = ""  # of the last one, if it failed
+        self._copy_to = copy_to
+        self._copier: Child | None = None
+        self._copy_due = False
+        self.trouble = self.copy_trouble = ""  # of the last one, if it failed
 
     def request(self, at_once: bool = False) -> None:
         """Ask for one as soon as the spacing allows, or as soon as none is running."""
@@ -36,6 +42,7 @@ class Checkpoints:
         """Notice a finished checkpoint, and start one that is due."""
         if self._child and not self._child.running:
             self._collect()
+        self._poll_copy()
         now = self._now()
         if not self._child and (now >= self._due or (self._wanted and now >= self._earliest)):
             self._start("checkpoint")
@@ -47,6 +54,24 @@ class Checkpoints:
         self._start("seal" if seal else "checkpoint")
         if self._child:
             self._collect()
+        deadline = time.monotonic() + _COPY_PATIENCE_S
+        while self._poll_copy():
+            if time.monotonic() > deadline:
+                self.copy_trouble = "it is still being written"
+                return
+            time.sleep(0.05)
+
+    def _poll_copy(self) -> bool:
+        """Keep the second copy going, apart from the checkpoints. Return whether it is."""
+        if self._copier and not self._copier.running:
+            self.copy_trouble, self._copier = self._copier.complaint().rpartition("\n")[2], None
+        if self._copy_to and self._copy_due and not self._copier:
+            self._copy_due = False
+            try:
+                self._copier = Child("labapp.session", "copy", self._path, self._copy_to)
+            except OSError as error:
+                self.copy_trouble = str(error)
+        return self._copier is not None
 
     def _start(self, action: str) -> None:
         self._started, self._wanted, self._due = self._now(), False, math.inf
@@ -65,7 +90,8 @@ class Checkpoints:
         self._earliest = self._started + took_s / _TIME_SHARE
         wait_s = _RETRY_S if complaint else _EVERY_S
         self._due = min(self._due, max(self._earliest, self._now() + wait_s))
-        self.complaint = complaint.rpartition("\n")[2]
+        self._copy_due |= not complaint
+        self.trouble = complaint.rpartition("\n")[2]
         if complaint:
             log.error("Checkpoint failed: %s", complaint)
         else:

@@ -1,50 +1,64 @@
 """The thread that runs the monitor. It may lag behind the records, but never skips one."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
-from typing import NamedTuple
 
-from labapp.monitor import COLUMNS, Monitor, Output
+from labapp.monitor import COLUMNS, Monitor
 from labapp.recorder.queues import drain
-from labapp.records import Records
-from labapp.rig import Rig
+from labapp.recorder.store import Batch
+from labapp.records import Event, Records
 from labapp.session import Journal, open_session
 
-_SAVE_EVERY_RECORDS = 3600
-_REST_S = 0.25  # lets a fast simulation's records gather into cheaper blocks
+PATIENCE_S = 10.0
+_RETRY_FORECASTS_S = 600
+_SAVE_EVERY_RECORDS = 1800
+_BLOCK_RECORDS = 2**13
+_REST_S = 0.2  # lets a fast simulation's records gather into cheaper blocks
 
 log = logging.getLogger(__name__)
 
 
-class Monitored(NamedTuple):
-    """The monitor's output, and the notes that let it carry on after a restart."""
-
-    output: Output
-    notes: dict[str, str]
-
-
 class Monitoring(threading.Thread):
-    """Catches up with the records in the session, then follows those that it is given."""
+    """Catches up with the records in the session, then follows those that it is given.
+
+    A thread cannot be interrupted. So when one hangs or fails, the recorder abandons it and starts
+    a `reduced` one, which warns from the measured signals alone and tries forecasts again later.
+    """
 
     def __init__(
-        self, path: Path, journal: Journal, rig: Rig, deliver: Callable[[Monitored], None]
+        self, path: Path, journal: Journal, deliver: Callable[[Batch], None], reduced: bool = False
     ) -> None:
         super().__init__(name="monitor", daemon=True)
-        self._path, self._rig, self._deliver = path, rig, deliver
-        self._inbox: SimpleQueue[Records | None] = SimpleQueue()
-        self._stored = journal.counts()["records"]
-        self._reported = int(journal.note("monitored") or 0)
-        self._saved_state = journal.note("monitor")
-        self._saved_at = self.done = int(journal.note("monitor_saved_at") or 0)
-        self.error: Exception | None = None
+        self._path, self._deliver = path, deliver
+        self._inbox: SimpleQueue[Records | Event | None] = SimpleQueue()
+        counts = journal.counts()
+        self._stored, self._events = counts["records"], journal.events(0, counts["events"])
+        self._header = journal.header
+        self._saved_state = journal.note("monitor_state")
+        self._saved_rows = journal.records_until(float(journal.note("monitor_state_s") or "-inf"))
+        self._reported_rows = journal.records_until(float(journal.note("monitored_s") or "-inf"))
+        self._unsaved = 0
+        self._busy_since = math.inf
+        self.reduced_until = time.monotonic() + _RETRY_FORECASTS_S if reduced else 0.0
+        self.abandoned = False
+        self._error = ""
 
-    def give(self, records: Records) -> None:
-        """Add the next records."""
-        self._inbox.put(records)
+    @property
+    def trouble(self) -> str:
+        """Why it is of no more use, if it is not."""
+        if time.monotonic() - self._busy_since > PATIENCE_S:
+            return self._error or f"it took more than {PATIENCE_S:g} s over one step"
+        return self._error
+
+    def give(self, item: Records | Event) -> None:
+        """Add the next records, or a change of settings."""
+        self._inbox.put(item)
 
     def finish(self) -> None:
         """Ask the thread to end once it has caught up."""
@@ -53,41 +67,52 @@ class Monitoring(threading.Thread):
     def run(self) -> None:
         try:
             monitor = self._catch_up()
-            finished = False
-            while not finished:
+            while not self.abandoned:
                 items = drain(self._inbox, wait_s=None)
-                finished = items[-1] is None
-                if parts := [item for item in items if item is not None]:
-                    self._report(monitor, Records.join(parts))
-                time.sleep(0 if finished else _REST_S)
+                for kind, group in groupby(items, type):
+                    same = list(group)
+                    monitor.plan(item for item in same if isinstance(item, Event))
+                    if kind is Records:
+                        self._feed(
+                            monitor, Records.join([i for i in same if isinstance(i, Records)])
+                        )
+                if items[-1] is None:
+                    return
+                if 0 < self.reduced_until < time.monotonic():
+                    self.reduced_until = 0.0
+                    monitor.resume_forecasts()
+                time.sleep(_REST_S)
         except Exception as error:  # the recorder raises an alarm, and records on
             log.exception("The monitor failed")
-            self.error = error
+            self._error = str(error) or repr(error)
 
     def _catch_up(self) -> Monitor:
         try:
-            monitor = Monitor.restore(self._saved_state or "")
+            monitor, done = Monitor.restore(self._saved_state or ""), self._saved_rows
         except ValueError:  # none yet, or another version's: the records can rebuild it
-            monitor = Monitor.new(len(self._rig.insulators), self._rig.forecast, self._rig.alarms)
-            self.done = 0
-        while self.done < self._stored:
-            already_logged = self.done < self._reported
-            stop = min(self.done + 2**16, self._reported if already_logged else self._stored)
+            monitor, done = Monitor.new(len(self._header.names), *self._header.settings), 0
+        monitor.plan(self._events)
+        if self.reduced_until:
+            monitor.suspend_forecasts()
+        else:
+            monitor.resume_forecasts()
+        while done < self._stored and not self.abandoned:
+            new = done >= self._reported_rows
+            stop = min(done + _BLOCK_RECORDS, self._stored if new else self._reported_rows)
             with open_session(self._path) as session:
-                records = session.records(COLUMNS, self.done, stop)
-            if already_logged:
-                monitor.feed(records)
-                self.done = stop
-            else:
-                self._report(monitor, records)
+                self._feed(monitor, session.records(COLUMNS, done, stop), new)
+            done = stop
         return monitor
 
-    def _report(self, monitor: Monitor, records: Records) -> None:
+    def _feed(self, monitor: Monitor, records: Records, report: bool = True) -> None:
+        self._busy_since = time.monotonic()
         output = monitor.feed(records)
-        done = self.done + len(records)
-        notes = {"monitored": str(done)}
-        if done - self._saved_at >= _SAVE_EVERY_RECORDS:
-            notes |= {"monitor": monitor.save(), "monitor_saved_at": str(done)}
-            self._saved_at = done
-        self._deliver(Monitored(output, notes))
-        self.done = done
+        self._busy_since = math.inf
+        self._unsaved += len(records)
+        if not report or self.abandoned:
+            return
+        notes = {"monitored_s": repr(monitor.last_s)}
+        if self._unsaved >= _SAVE_EVERY_RECORDS:
+            self._unsaved = 0
+            notes |= {"monitor_state": monitor.save(), "monitor_state_s": repr(monitor.last_s)}
+        self._deliver(Batch({"forecasts": output.forecasts}, output.events, notes))

@@ -12,11 +12,13 @@ from labapp.records.arrays import (
     trailing_sum,
 )
 from labapp.records.errors import UserError
-from labapp.records.events import Event, Kind, State, clock, fault_event, flashover_times
+from labapp.records.events import Event, Kind, State, clock, fault_event, flashover_times, gap_event
 from labapp.records.tables import (
+    CONDITIONS,
     FORECAST_EVERY_S,
     HORIZONS_S,
     QUANTITIES,
+    Capture,
     Flag,
     Forecasts,
     Records,
@@ -24,10 +26,12 @@ from labapp.records.tables import (
 )
 
 __all__ = [
+    "CONDITIONS",
     "FORECAST_EVERY_S",
     "HORIZONS_S",
     "QUANTITIES",
     "Bools",
+    "Capture",
     "Event",
     "Flag",
     "Floats",
@@ -42,6 +46,7 @@ __all__ = [
     "clock",
     "fault_event",
     "flashover_times",
+    "gap_event",
     "mean_present",
     "median_present",
     "nans",

@@ -26,6 +26,10 @@ class Kind(StrEnum):
     PAUSED = "paused"
     RESUMED = "resumed"
     ENDED = "ended"
+    GAP = "gap"
+    CLOCK = "clock"
+    CHECK = "check"
+    SETTINGS = "settings"
     ACKNOWLEDGED = "acknowledged"
 
 
@@ -55,6 +59,12 @@ def fault_event(
 ) -> Event:
     """Return the event that raises, or clears, a fault of the equipment or of labapp itself."""
     return Event(time_s, Kind.FAULT if on else Kind.CLEARED, text, position, {"fault": name})
+
+
+def gap_event(from_s: float, to_s: float, reason: str) -> Event:
+    """Return the event that explains why there are no records from `from_s` until `to_s`."""
+    text = f"No records for {clock(to_s - from_s)}. {reason}"
+    return Event(to_s, Kind.GAP, text, 0, {"from_s": from_s})
 
 
 def flashover_times(events: Iterable[Event], position: int) -> list[float]:

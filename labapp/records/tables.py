@@ -12,6 +12,16 @@ from labapp.records.arrays import Bools, Floats, Ints
 
 FORECAST_EVERY_S = 5
 HORIZONS_S = (5, 60, 300)
+# What instruments beside the acquisition device can measure.
+CONDITIONS = (
+    "conductivity_us_cm",
+    "water_c",
+    "air_c",
+    "humidity_percent",
+    "pressure_bar",
+    "flow_ml_s",
+    "meter_kv",
+)
 
 
 class Flag(IntFlag):
@@ -22,6 +32,7 @@ class Flag(IntFlag):
     NO_VOLTAGE = 4  # the voltage channel read less than a tenth of the test voltage
     DISCONNECTED = 8  # an imported file held an exact zero
     MARKER = 16  # an imported file held its logger's flashover marker
+    STUCK = 32  # every sample was the same, which a live input never is
 
 
 class Quantity(NamedTuple):
@@ -60,6 +71,15 @@ QUANTITIES: Mapping[str, Quantity] = {
     ),
     "voltage_kv": Quantity("Voltage", "kV", "RMS applied voltage"),
     "frequency_hz": Quantity("Frequency", "Hz", "Mains frequency"),
+    "conductivity_us_cm": Quantity(
+        "Conductivity", "µS/cm", "Of the salt water, as the meter gives it"
+    ),
+    "water_c": Quantity("Water temperature", "°C", "Of the salt water"),
+    "air_c": Quantity("Air temperature", "°C", "In the chamber"),
+    "humidity_percent": Quantity("Humidity", "%", "Relative humidity in the chamber"),
+    "pressure_bar": Quantity("Pressure", "bar", "Of the air at the nozzles"),
+    "flow_ml_s": Quantity("Flow", "mL/s", "Of the salt water"),
+    "meter_kv": Quantity("Voltage by meter", "kV", "Applied voltage, read by a multimeter"),
     "lower_ma": Quantity("Lower", "mA", "Lower edge of the 90 % forecast band"),
     "median_ma": Quantity(
         "Forecast", "mA", "The forecast shown: GMDH and ANFIS, weighted by recent error"
@@ -109,6 +129,17 @@ class Records(Table):
     def insulator(self, index: int) -> Self:
         """Return one insulator's columns, with those of the whole chamber."""
         return type(self)({n: c if c.ndim == 1 else c[:, index] for n, c in self.columns.items()})
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A few seconds of every input's waveform: the insulators, then the divider if there is one."""
+
+    time_s: float  # of the first sample
+    reason: str  # flashover, peak, periodic or demand
+    rate_hz: float
+    volts: Floats  # (inputs, samples)
+    scale: Floats  # mA, or kV, per volt
 
 
 class Forecasts(Table):

@@ -1,15 +1,19 @@
-"""Validated settings, and where they are kept."""
+"""Validated settings, calibrations, and where they are kept."""
 
-from labapp.rig.files import load_rig, shipped_rigs
+from labapp.rig.calibration import Calibration
+from labapp.rig.files import checked, load_rig, save_rig, shipped_rigs
 from labapp.rig.settings import MAX_INSULATORS, AlarmSettings, ForecastSettings, Rig
 from labapp.rig.workspace import Workspace
 
 __all__ = [
     "MAX_INSULATORS",
     "AlarmSettings",
+    "Calibration",
     "ForecastSettings",
     "Rig",
     "Workspace",
+    "checked",
     "load_rig",
+    "save_rig",
     "shipped_rigs",
 ]

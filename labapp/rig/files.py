@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from labapp.records import UserError
-from labapp.rig.settings import Rig, Section
+from labapp.rig.section import Section
+from labapp.rig.settings import Rig
 
 _MAX_BYTES = 1_000_000
 
@@ -43,13 +44,40 @@ def load_settings(path: Path, model: type[SectionT]) -> SectionT:
         raise UserError(
             f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point."
         ) from error
+    return checked(content, model, str(path))
+
+
+def checked(content: object, model: type[SectionT], where: str) -> SectionT:
+    """Return settings from plain values, or say what is wrong with them."""
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        raise UserError("\n".join([f"{path}:", *explain(error, model)])) from error
+        raise UserError("\n".join([f"{where}:", *_explain(error, model)])) from error
 
 
-def explain(error: ValidationError, model: type[Section]) -> Iterator[str]:
+def save_rig(rig: Rig, path: Path, like: Path | None = None) -> None:
+    """Write a rig file, keeping the comments and the layout of the file `like`."""
+    import tomlkit
+
+    document = tomlkit.parse(like.read_text(encoding="utf-8-sig") if like else "")
+    old = load_rig(like).model_dump(mode="json", exclude_defaults=True) if like else {}
+    new = rig.model_dump(mode="json", exclude_defaults=True)
+    for key in {**old, **new}:
+        if key not in new:
+            del document[key]
+        elif new[key] != old.get(key):
+            document[key] = new[key]
+    write_whole(path, tomlkit.dumps(document))
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file's text, so that a crash leaves the old or the new."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
+
+
+def _explain(error: ValidationError, model: type[Section]) -> Iterator[str]:
     """Yield a line for each wrong key or value."""
     schema = model.model_json_schema()
     sections = [schema, *schema.get("$defs", {}).values()]

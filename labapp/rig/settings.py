@@ -1,32 +1,15 @@
 """What a rig file can say. docs/rig.md explains each key."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
+
+from labapp.records import CONDITIONS
+from labapp.rig.hardware import Daq, Divider, Input, Instrument, Insulator, Meter, Outputs
+from labapp.rig.section import Positive, Section
 
 MAX_INSULATORS = 32
-
-Positive = Annotated[float, Field(gt=0)]
-
-
-class Section(BaseModel):
-    """A table of a settings file. A misspelt key is an error, never silently ignored."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Insulator(Section):
-    """One position in the chamber."""
-
-    name: str = Field(min_length=1, max_length=80)
-    shunt_ohm: Positive
-
-
-class Divider(Section):
-    """The channel that measures the applied voltage."""
-
-    ratio: Positive
 
 
 class SimulatorSettings(Section):
@@ -37,6 +20,7 @@ class SimulatorSettings(Section):
     )
     step_s: Positive = 1200
     voltage_on_s: float = Field(default=0, ge=0)
+    trip_s: int = Field(default=0, ge=0)
     sudden_share: float = Field(default=0, ge=0, le=1)
 
 
@@ -74,12 +58,21 @@ class AlarmSettings(Section):
     forecast_limit_ma: Positive | None = None
 
 
+class Storage(Section):
+    """Waveform captures, and the second copy."""
+
+    captures_mb: float = Field(default=200, ge=0)
+    capture_every_s: int = Field(default=3600, ge=10)
+    copy_to: str | None = None
+
+
 class Rig(Section):
     """A chamber, its wiring and its settings."""
 
     format_version: Literal[1]
     name: str = Field(min_length=1, max_length=200)
-    source: Literal["simulated"]
+    source: Literal["simulated", "ni-daq"]
+    signal: Literal["waveform", "rms-level"] = "waveform"
     mains_hz: Literal[50, 60]
     voltage_kv: Positive
     sample_rate_hz: float = Field(default=7680, ge=1000, le=250_000)
@@ -88,6 +81,12 @@ class Rig(Section):
     )
     insulators: tuple[Insulator, ...] = Field(min_length=1, max_length=MAX_INSULATORS)
     divider: Divider | None = None
+    calibration_days: int = Field(default=365, ge=1)
+    daq: Daq | None = None
+    instruments: tuple[Instrument, ...] = ()
+    reference: Meter | None = None
+    outputs: Outputs = Outputs()
+    storage: Storage = Storage()
     simulator: SimulatorSettings = SimulatorSettings()
     forecast: ForecastSettings = ForecastSettings()
     alarms: AlarmSettings = AlarmSettings()
@@ -100,11 +99,44 @@ class Rig(Section):
         return edges
 
     @model_validator(mode="after")
-    def _names_differ(self) -> Self:
-        for name in self.names:
-            if self.names.count(name) > 1:
-                raise ValueError(f"two insulators are named {name!r}; give each its own name")
+    def _nothing_twice(self) -> Self:
+        for what, values in {
+            "insulators are named": self.names,
+            "channels use the input": [each.input.lower() for each in self.inputs if each.input],
+            "instruments measure": [instrument.quantity for instrument in self.instruments],
+            "outputs use the line": [each.line.lower() for each in self.outputs.lines.values()],
+        }.items():
+            for value in values:
+                if values.count(value) > 1:
+                    raise ValueError(f"two {what} {value!r}; change one of them")
         return self
+
+    @model_validator(mode="after")
+    def _fits_the_source(self) -> Self:
+        if self.source == "simulated":
+            if self.outputs.lines or self.instruments or self.signal != "waveform":
+                raise ValueError('outputs, instruments and "rms-level" need source = "ni-daq"')
+        elif self.daq is None:
+            raise ValueError('source = "ni-daq" needs a [daq] table that gives the terminal mode')
+        elif not all(each.input for each in self.inputs):
+            raise ValueError('give each insulator and the divider an input, such as "Dev1/ai0"')
+        elif (order := self.daq.scan_order) and sorted(order) != sorted(
+            i.input for i in self.inputs
+        ):
+            raise ValueError("daq.scan_order must list every input once, spelt the same way")
+        return self
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """The insulators, then the divider if there is one."""
+        return (*self.insulators, *([self.divider] if self.divider else []))
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The chamber conditions that this rig measures."""
+        if self.source == "simulated":
+            return CONDITIONS
+        return tuple(instrument.column for instrument in self.instruments)
 
     @property
     def names(self) -> tuple[str, ...]:

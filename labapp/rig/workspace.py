@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
+from labapp.rig.calibration import SUFFIX
 from labapp.rig.files import shipped_rigs
 
 
@@ -47,7 +48,7 @@ class Workspace:
 
     def rigs(self) -> list[Path]:
         """Return the rig files."""
-        return sorted(self.calibration.glob("*.toml"))
+        return sorted(p for p in self.calibration.glob("*.toml") if not p.name.endswith(SUFFIX))
 
     def new_session(self, label: str, now: datetime) -> Path:
         """Return a dated session path that is not in use."""

@@ -1,12 +1,17 @@
-"""A checkpoint, as the recorder runs it: `python -m labapp.session checkpoint|seal S.h5`.
+"""The recorder's slow file work: `python -m labapp.session checkpoint|seal|copy S.h5 [FOLDER]`.
 
-It has a process of its own because h5py holds a global lock, and can crash on a full disk.
+It has a process of its own because h5py holds a global lock and can crash on a full disk, and a
+network drive can hang.
 """
 
 import sys
 from pathlib import Path
 
-from labapp.session.writer import checkpoint
+from labapp.session.writer import checkpoint, copy_session
 
 if __name__ == "__main__":
-    checkpoint(Path(sys.argv[2]), seal=sys.argv[1] == "seal")
+    action, path = sys.argv[1], Path(sys.argv[2])
+    if action == "copy":
+        copy_session(path, Path(sys.argv[3]))
+    else:
+        checkpoint(path, seal=action == "seal")

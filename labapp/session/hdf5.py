@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +11,30 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from labapp.records import HORIZONS_S, QUANTITIES, Event, Kind, Table, UserError
+from labapp.records import HORIZONS_S, QUANTITIES, Capture, Event, Kind, Records, Table, UserError
 from labapp.session.header import FORMAT_VERSION, Header, Summary, check_version
 
 FORMAT_NAME = "labapp session"
 BLOCK_ROWS = 8192
-_JSON_FIELDS = ("source", "rig")
+_COMPRESSED = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
+_JSON_FIELDS = ("source", "rig", "calibration")
 
 
-def write_file(
-    path: Path,
-    header: Header,
-    tables: Mapping[str, Iterable[Table]],
-    events: Sequence[Event],
-    sealed: bool,
-) -> None:
-    """Write a whole session, a block at a time. Each table needs a block, even an empty one."""
+@dataclass(frozen=True)
+class Content:
+    """What goes into a session file. Each table needs a block, even an empty one."""
+
+    header: Header
+    tables: Mapping[str, Iterable[Table]]
+    events: Sequence[Event]
+    sealed: bool
+    captures: Iterable[tuple[str, Capture]] = ()
+    log: str = ""
+
+
+def write_file(path: Path, content: Content) -> None:
+    """Write a whole session, a block at a time."""
+    header, tables, events, sealed = content.header, content.tables, content.events, content.sealed
     # The 1.8 format has checksums on its own structure, and MATLAB reads it.
     with h5py.File(path, "w", libver=("v108", "v108"), locking=False) as file:
         file.attrs.update(format=FORMAT_NAME, format_version=FORMAT_VERSION, sealed=int(sealed))
@@ -44,7 +52,7 @@ def write_file(
                         columns[name] = _Column(file, f"{table}/{name}", values)
                     columns[name].append(values)
                 if table == "records":
-                    summary = summary.then(block["rms_ma"])
+                    summary = summary.after(Records(block.columns))
             for column in columns.values():
                 column.finish()
         file["forecasts"].attrs["horizons_s"] = HORIZONS_S
@@ -57,6 +65,18 @@ def write_file(
         _write_values(file, "events/text", [e.text for e in events])
         _write_values(file, "events/details", [json.dumps(e.details) for e in events])
 
+        _write_values(file, "log", content.log)
+
+        file.create_group("captures")
+        for name, capture in content.captures:
+            group = file.create_group(f"captures/{name}")
+            for key in ("time_s", "reason", "rate_hz", "scale"):
+                _write_values(group, key, getattr(capture, key))
+            volts = group.create_dataset("volts", data=capture.volts, **_COMPRESSED)
+            volts.attrs["sha256"] = hashlib.sha256(
+                np.ascontiguousarray(capture.volts).data
+            ).hexdigest()
+
 
 class _Column:
     """A compressed dataset that grows a block at a time."""
@@ -66,7 +86,7 @@ class _Column:
         self._dataset = file.create_dataset(
             name, (0, *row_shape), first.dtype,
             maxshape=(None, *row_shape), chunks=(BLOCK_ROWS, *row_shape),
-            compression="gzip", compression_opts=1, shuffle=True, fletcher32=True,
+            **_COMPRESSED,
         )  # fmt: skip
         self._dataset.attrs.update(QUANTITIES[name.rpartition("/")[2]]._asdict())
         self._digest = hashlib.sha256()
@@ -82,7 +102,7 @@ class _Column:
         self._dataset.attrs["sha256"] = self._digest.hexdigest()
 
 
-def _write_values(file: h5py.File, name: str, values: Any) -> None:
+def _write_values(file: h5py.Group, name: str, values: Any) -> None:
     """Write a number, a text, an array or a list of texts."""
     is_text = isinstance(values, str | list)
     dataset = file.create_dataset(
@@ -107,7 +127,7 @@ class StoredFile:
     """An open session file. Close it promptly: Windows cannot replace a file that is open."""
 
     def __init__(self, path: Path) -> None:
-        self._file = h5py.File(path, "r", locking=False)
+        self._file = h5py.File(path, "r")
         try:
             if str(self._file.attrs.get("format")) != FORMAT_NAME:
                 raise UserError(f"{path} is an HDF5 file, but not a labapp session.")
@@ -141,7 +161,21 @@ class StoredFile:
 
     def summary(self) -> Summary:
         """Return the summary of the records in this file."""
-        return Summary(**{name: np.array(v) for name, v in self._group("summary").items()})
+        stored = self._group("summary")
+        arrays = (np.array(stored[name]) for name in ("samples", "first_ma", "last_ma"))
+        return Summary(next(arrays), next(arrays), next(arrays), stored["energised_records"])
+
+    def capture_names(self) -> list[str]:
+        """Return the names of the waveform captures."""
+        return list(self._file["captures"])
+
+    def capture(self, name: str) -> Capture:
+        """Return a waveform capture."""
+        group = self._file[f"captures/{name}"]
+        time_s, rate_hz, volts, scale = (
+            group[k][()] for k in ("time_s", "rate_hz", "volts", "scale")
+        )
+        return Capture(float(time_s), group["reason"].asstr()[()], float(rate_hz), volts, scale)
 
     def damaged(self) -> list[str]:
         """Read everything, and return the datasets that no longer match their checksums."""

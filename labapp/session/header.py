@@ -1,6 +1,7 @@
 """What a session says about itself."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -10,8 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from labapp import __version__
-from labapp.records import Floats, Ints, UserError, nans
-from labapp.rig import AlarmSettings, ForecastSettings, Rig
+from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, nans
+from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig
 
 FORMAT_VERSION = 1
 
@@ -29,6 +30,7 @@ class Header(BaseModel):
     started: datetime | None = None  # with the lab's UTC offset
     source: dict[str, str] = {}  # the device, or the imported file
     rig: Rig | None = None
+    calibration: Calibration | None = None
 
     @property
     def settings(self) -> tuple[ForecastSettings, AlarmSettings]:
@@ -36,6 +38,15 @@ class Header(BaseModel):
         if self.rig is None:
             return ForecastSettings(), AlarmSettings()
         return self.rig.forecast, self.rig.alarms
+
+    def after(self, events: Iterable[Event]) -> Self:
+        """Return this with the rig and the calibration that were in force after `events`."""
+        edits = [event.details for event in events if event.kind is Kind.SETTINGS]
+        if not edits:
+            return self
+        rig = Rig.model_validate_json(str(edits[-1]["rig"]))
+        calibration = Calibration.model_validate_json(str(edits[-1]["calibration"]))
+        return self.model_copy(update={"rig": rig, "calibration": calibration})
 
 
 def check_version(version: int, path: Path) -> None:
@@ -54,14 +65,21 @@ class Summary:
     samples: Ints
     first_ma: Floats
     last_ma: Floats
+    energised_records: int = 0
 
     @classmethod
     def none(cls, insulators: int) -> Self:
         """Return the summary of no records."""
         return cls(np.zeros(insulators, np.int64), nans(insulators), nans(insulators))
 
+    def after(self, records: Records) -> Self:
+        """Return the summary after more records."""
+        live = ~np.isnan(records["rms_ma"]) & (records["flags"] & Flag.NO_VOLTAGE.value == 0)
+        energised = self.energised_records + int(live.any(axis=1).sum())
+        return replace(self.then(records["rms_ma"]), energised_records=energised)
+
     def then(self, values: Floats) -> Self:
-        """Return the summary after more records (records, insulators)."""
+        """Return the summary after more values (rows, channels)."""
         if not len(values):
             return self
         present = ~np.isnan(values)

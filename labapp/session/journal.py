@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
@@ -86,14 +87,16 @@ class Journal:
             raise
 
     @classmethod
-    def create(cls, path: Path, header: Header, examples: Mapping[str, Table]) -> Self:
+    def create(
+        cls, path: Path, header: Header, examples: Mapping[str, Table], notes: Mapping[str, str]
+    ) -> Self:
         """Make the journal of a new session, whole or not at all, for tables like `examples`."""
         refuse_existing(path)
         folder = journal_folder(path)
         draft = folder.with_name(f".{uuid4().hex}.draft")
         draft.mkdir(parents=True)
         columns = {table: _layout(example) for table, example in examples.items()}
-        notes = {"header": header.model_dump_json(), "columns": json.dumps(columns)}
+        notes = {**notes, "header": header.model_dump_json(), "columns": json.dumps(columns)}
         try:
             with closing(sqlite3.connect(draft / _DATABASE)) as db:
                 db.executescript(_SCHEMA)
@@ -110,9 +113,9 @@ class Journal:
         """Close the connection."""
         self._db.close()
 
-    def fits(self, table: TableName, example: Table) -> bool:
-        """Whether rows like `example` can be added."""
-        return self._row_types[table] == np.dtype(_layout(example))
+    def free_up(self) -> None:
+        """Move the write-ahead log into the database, so that its space can be used again."""
+        self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def commit(
         self, tables: Mapping[str, Table], events: Sequence[Event], notes: Mapping[str, str]
@@ -141,6 +144,16 @@ class Journal:
         tables = ("records", "forecasts", "events")
         query = ", ".join(f"(SELECT coalesce(max(n), 0) FROM {table})" for table in tables)
         return dict(zip(tables, self._db.execute(f"SELECT {query}").fetchone(), strict=True))
+
+    def records_until(self, time_s: float) -> int:
+        """Return the number of records up to and including a time."""
+        rows = range(self.counts()["records"])
+        return bisect_right(rows, time_s, key=lambda n: self.read("records", n, n + 1).time_s[0])
+
+    def damage(self) -> list[str]:
+        """Return what SQLite's own check finds wrong."""
+        found = [text for (text,) in self._db.execute("PRAGMA quick_check(3)")]
+        return [f"the journal is damaged ({text})" for text in found if text != "ok"]
 
     def read(self, table: TableName, start: int, stop: int) -> Table:
         """Return the rows from `start` up to `stop`."""

@@ -4,16 +4,18 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from zipfile import BadZipFile
 
 import h5py
 
-from labapp.records import Event, Forecasts, Records, Table, UserError
+from labapp.records import Capture, Event, Forecasts, Records, Table, UserError
+from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, StoredFile
 from labapp.session.header import Header, Summary
 from labapp.session.journal import Journal, TableName, has_journal
 
 # What h5py, SQLite and the header's model raise on a damaged file.
-_DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.DatabaseError)
+DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.DatabaseError, BadZipFile)
 
 
 def is_session(path: Path) -> bool:
@@ -64,9 +66,41 @@ class Session:
         with self._explained():
             stored = self._stored
             summary = stored.summary() if stored else Summary.none(len(self.header.names))
-        for block in self.record_blocks(("time_s", "rms_ma"), self._stored_rows("records")):
-            summary = summary.then(block["rms_ma"])
+        for block in self.record_blocks(
+            ("time_s", "rms_ma", "flags"), self._stored_rows("records")
+        ):
+            summary = summary.after(block)
         return summary
+
+    def capture_names(self) -> list[str]:
+        """Return the waveform captures' names, which give their times and reasons, in order."""
+        if self._journal:
+            return CaptureFolder(self.path).names()
+        with self._explained():
+            return self._stored.capture_names() if self._stored else []
+
+    def capture(self, name: str) -> Capture:
+        """Return a waveform capture."""
+        with self._explained():
+            if self._stored and not self._journal:
+                return self._stored.capture(name)
+            return CaptureFolder(self.path).read(name)
+
+    def damage(self) -> list[str]:
+        """Read everything, and return what is not as it was written."""
+        with self._explained():
+            found = (
+                [f"{n} does not match its checksum" for n in self._stored.damaged()]
+                if self._stored
+                else []
+            )
+            if self._journal:
+                found += self._journal.damage()
+                if self.path.exists() and not self._stored:
+                    found.append(
+                        "the .h5 file is unreadable; resuming writes it again from the journal"
+                    )
+        return found
 
     def _stored_rows(self, table: str) -> int:
         return self._stored.counts[table] if self._stored else 0
@@ -89,7 +123,7 @@ class Session:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise _damaged(self.path, error) from error
 
 
@@ -103,15 +137,17 @@ def open_session(path: Path) -> Iterator[Session]:
         if has_journal(path):
             try:
                 journal = stack.enter_context(closing(Journal(path)))
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 trouble = error
         if path.exists():
             try:
                 stored = stack.enter_context(closing(StoredFile(path)))
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 trouble = trouble or error
 
-        if stored and (stored.sealed or (journal and journal.header != stored.header)):
+        if stored and (
+            stored.sealed or (journal and journal.header.session_id != stored.header.session_id)
+        ):
             journal = None  # left over, or another session's
         elif trouble and not journal:
             raise _damaged(path, trouble) from trouble
@@ -121,6 +157,8 @@ def open_session(path: Path) -> Iterator[Session]:
 
 
 def _damaged(path: Path, error: Exception) -> UserError:
+    if isinstance(error, BlockingIOError):
+        return UserError(f"Another program has {path} open for writing. Close it there first.")
     if isinstance(error, PermissionError | IsADirectoryError):
         return UserError(f"Cannot open {path}: it is a folder, or you may not read it.")
     if has_journal(path) and isinstance(error, sqlite3.DatabaseError):

@@ -1,18 +1,22 @@
 """Putting a session file in place, whole or not at all."""
 
+import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 
 from labapp.records import Event, Forecasts, Records, Table
-from labapp.session.hdf5 import BLOCK_ROWS, StoredFile, write_file
+from labapp.session.captures import CaptureFolder
+from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
 from labapp.session.header import Header
 from labapp.session.journal import Journal, TableName, journal_folder, refuse_existing, sync
+from labapp.session.reader import DAMAGE
 
+LOG_NAME = "recorder.log"
 _RENAME_TRIES = 50
 
 
@@ -24,7 +28,8 @@ def write_session(path: Path, header: Header, records: Records, events: Sequence
         "records": [records],
         "forecasts": [Forecasts.none(len(header.names))],
     }
-    _publish(path.with_name(f".{uuid4().hex}.draft"), path, header, tables, events, sealed=True)
+    with _draft(path.with_name(f".{uuid4().hex}.draft"), path, verify=True) as draft:
+        write_file(draft, Content(header, tables, events, sealed=True))
 
 
 def checkpoint(path: Path, seal: bool) -> None:
@@ -32,6 +37,8 @@ def checkpoint(path: Path, seal: bool) -> None:
     folder = journal_folder(path)
     # A killed recorder may have left its checkpoint running.
     with FileLock(folder / "checkpoint.lock"), closing(Journal(path)) as journal:
+        if _is_sealed(path):
+            return
         counts = journal.counts()
 
         def blocks(table: TableName) -> Iterator[Table]:
@@ -40,21 +47,45 @@ def checkpoint(path: Path, seal: bool) -> None:
 
         tables = {"records": blocks("records"), "forecasts": blocks("forecasts")}
         events = journal.events(0, counts["events"])
-        _publish(folder / "checkpoint.draft", path, journal.header, tables, events, seal)
+        logs = sorted(folder.glob(f"{LOG_NAME}*"), reverse=True)  # oldest first
+        log = "".join(file.read_text(encoding="utf-8", errors="replace") for file in logs)
+        captures = CaptureFolder(path).each()
+        with _draft(folder / "checkpoint.draft", path, verify=seal) as draft:
+            write_file(
+                draft,
+                Content(journal.header, tables, events, seal, captures, log.replace("\0", "")),
+            )
 
 
-def _publish(
-    draft: Path,
-    path: Path,
-    header: Header,
-    tables: Mapping[str, Iterable[Table]],
-    events: Sequence[Event],
-    sealed: bool,
-) -> None:
+def _is_sealed(path: Path) -> bool:
     try:
-        write_file(draft, header, tables, events, sealed)
+        with closing(StoredFile(path)) as stored:
+            return stored.sealed and not stored.damaged()
+    except DAMAGE:
+        return False
+
+
+def copy_session(path: Path, folder: Path) -> None:
+    """Put a verified copy of the session file in a folder that exists."""
+    if not folder.is_dir():  # not made here: an unmounted drive's folder would land on this disk
+        raise OSError(f"the folder {folder} is not there")
+    if folder.samefile(path.parent):
+        raise OSError(f"{folder} is the session's own folder")
+    with closing(StoredFile(path)) as stored:
+        session_id = stored.header.session_id
+    # With its id in the name, a copy can only ever replace an older copy of itself.
+    copy = folder / f"{path.stem}_{session_id[:8]}.h5"
+    with _draft(folder / f".{session_id}.draft", copy, verify=True) as draft:
+        shutil.copyfile(path, draft)
+
+
+@contextmanager
+def _draft(draft: Path, path: Path, verify: bool) -> Iterator[Path]:
+    """Give a file to write, and then put it in the place of `path`."""
+    try:
+        yield draft
         sync(draft)
-        if sealed:
+        if verify:
             with closing(StoredFile(draft)) as stored:
                 if damaged := stored.damaged():
                     raise OSError(f"{', '.join(damaged)} did not read back as written")

@@ -1,5 +1,6 @@
 """The fog and the specimens in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -18,6 +19,7 @@ class Programme:
     salinity_kg_m3: Sequence[float]  # one per step; the last is held
     step_s: float
     voltage_on_s: float = 0.0
+    trip_s: int = 0  # how long the supply stays off after a flashover
     sudden_share: float = 0.0  # of the specimens, which fail with no precursor
 
 
@@ -27,6 +29,7 @@ class Chamber:
     def __init__(self, programme: Programme, insulators: int, seed: int) -> None:
         self.programme = programme
         self.time_s = 0
+        self._on_from_s = programme.voltage_on_s
         self.flashovers_s: dict[int, int] = {}  # by position, from 1: the truth, for tests
         random = Random(seed)
         # One specimen from each band of strength, so that a set has weak ones and survivors.
@@ -52,7 +55,22 @@ class Chamber:
     @property
     def energised(self) -> bool:
         """Whether the voltage is on now."""
-        return self.time_s >= self.programme.voltage_on_s
+        return self.time_s >= self._on_from_s
+
+    def conditions(self) -> dict[str, float]:
+        """Return what the chamber's instruments would read now."""
+        day = math.sin(2 * math.pi * self.time_s / 86_400)
+        water_c = 20 + 1.5 * day
+        conductivity_us_cm = 1950 * self.salinity_kg_m3**0.9 * (1 + 0.022 * (water_c - 20))
+        return {
+            "conductivity_us_cm": conductivity_us_cm,
+            "water_c": water_c,
+            "air_c": 22 + 3 * day,
+            "humidity_percent": 99 - 35 * math.exp(-self.time_s / 200),
+            "pressure_bar": 4.0,
+            "flow_ml_s": 15.0,
+            "meter_kv": self.programme.voltage_kv * self.energised,
+        }
 
     def step(self) -> list[Second]:
         """Return what flows through each specimen in the next second."""
@@ -61,5 +79,6 @@ class Chamber:
         for position, second in enumerate(seconds, start=1):
             if second.flashover:
                 self.flashovers_s[position] = self.time_s
+                self._on_from_s = self.time_s + 1 + self.programme.trip_s
         self.time_s += 1
         return seconds

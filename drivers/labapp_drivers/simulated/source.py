@@ -49,6 +49,10 @@ class SimulatedSource:
             self._rate_hz, (_RANGE_V,) * self._inputs, (0.0,) * self._inputs, identity, True
         )
 
+    def conditions(self) -> dict[str, float]:
+        """Return what the chamber's instruments read."""
+        return self.chamber.conditions()
+
     def close(self) -> None:
         """There is nothing to release."""
 

@@ -1,0 +1,67 @@
+"""What the recorder shows the window besides the journal: a small file overwritten in place.
+
+Overwriting needs no new space, so the window keeps its readings and alarms on a full disk.
+"""
+
+import io
+import json
+import struct
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from labapp.records import Capture
+from labapp.session import journal_folder
+
+WAVEFORM_S = 0.1
+_SPARE_BYTES = 60_000
+_PREFIX = struct.Struct("<II")  # length and checksum, so that a half-written status is ignored
+
+
+@dataclass(frozen=True)
+class Status:
+    """The recorder's present."""
+
+    held: int  # records that the disk has not taken
+    current_ma: list[float]
+    states: list[tuple[str, str]]  # each insulator's state and reason
+    faults: list[str]
+    waveform: Capture | None
+
+
+def write_status(path: Path, status: Status) -> None:
+    """Publish a status. Failing to costs nothing but the window's view."""
+    body = io.BytesIO()
+    fields = {name: value for name, value in vars(status).items() if name != "waveform"}
+    if wave := status.waveform:
+        fields["waveform"] = [wave.time_s, wave.rate_hz, wave.scale.tolist()]
+    body.write(json.dumps(fields).encode() + b"\n")
+    if wave:
+        np.save(body, wave.volts[:, -round(WAVEFORM_S * wave.rate_hz) :].astype(np.float32))
+    content = body.getvalue()
+    file = journal_folder(path) / "status"
+    with suppress(OSError), file.open("r+b" if file.exists() else "wb") as opened:
+        opened.write(_PREFIX.pack(len(content), zlib.crc32(content)) + content)
+        if file.stat().st_size < opened.tell() + _SPARE_BYTES / 2:
+            opened.write(bytes(_SPARE_BYTES))
+
+
+def read_status(path: Path) -> Status | None:
+    """Return the last status, or None if there is none just now."""
+    try:
+        raw = (journal_folder(path) / "status").read_bytes()
+        length, checksum = _PREFIX.unpack_from(raw)
+    except (OSError, struct.error):
+        return None
+    content = raw[_PREFIX.size : _PREFIX.size + length]
+    if not length or zlib.crc32(content) != checksum:
+        return None
+    body = io.BytesIO(content)
+    fields = json.loads(body.readline())
+    waveform = None
+    if found := fields.pop("waveform", None):
+        waveform = Capture(found[0], "live", found[1], np.load(body), np.array(found[2]))
+    return Status(**fields, waveform=waveform)
