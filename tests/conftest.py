@@ -45,3 +45,24 @@ def _own_device_locks(tmp_path_factory, monkeypatch):
     folder = str(tmp_path_factory.mktemp("locks"))
     monkeypatch.setenv("TMPDIR", folder)
     monkeypatch.setattr(tempfile, "tempdir", folder)
+
+
+@pytest.fixture
+def window(qtbot, tmp_path):
+    from labapp.gui.window import MainWindow
+    from labapp.rig import Workspace
+
+    window = MainWindow(Workspace(tmp_path / "workspace"), demo_speed=400)
+    window.show()
+    yield window
+    if window.recorder:
+        window.recorder.process.kill()
+        window.recorder.complaint()
+    window.close_for_good()
+
+
+@pytest.fixture(autouse=True)
+def _silence(monkeypatch):
+    from labapp.recorder import sound
+
+    monkeypatch.setattr(sound, "play", lambda urgent: True)

@@ -120,3 +120,14 @@ def calm(seconds, level_ma=0.1, seed=0):
 def arcing(seconds, level_ma=0.2, unrest=0.15, seed=0):
     noise = np.random.default_rng(seed).standard_normal(seconds + 2)
     return level_ma * np.exp(unrest * np.convolve(noise, np.ones(3) / np.sqrt(3), "valid"))
+
+
+def answer(window, text):
+    from PySide6.QtWidgets import QMessageBox
+
+    (box,) = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
+    next(button for button in box.buttons() if text in button.text()).click()
+
+
+def tile_states(window):
+    return [tile.state for tile in window.console.tiles.tiles] if window.console else []

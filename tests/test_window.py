@@ -15,31 +15,10 @@ from labapp.gui.envelope import Envelope
 from labapp.gui.window import MainWindow
 from labapp.recorder.client import is_recording
 from labapp.records import State, clock
-from labapp.rig import Workspace
 from labapp.session import Header, open_session, write_session
-from support import SHORT_SEED, arcing, calm, records_of, short_rig
+from support import SHORT_SEED, answer, arcing, calm, records_of, short_rig, tile_states
 
 LONG_MS = 90_000
-
-
-@pytest.fixture
-def window(qtbot, tmp_path):
-    window = MainWindow(Workspace(tmp_path / "workspace"), demo_speed=400)
-    window.show()
-    yield window
-    if window.recorder:
-        window.recorder.process.kill()
-        window.recorder.complaint()
-    window.close_for_good()
-
-
-def answer(window, text):
-    (box,) = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
-    next(button for button in box.buttons() if text in button.text()).click()
-
-
-def tile_states(window):
-    return [tile.state for tile in window.console.tiles.tiles] if window.console else []
 
 
 def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot, window):
@@ -57,13 +36,13 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     console.alarms.acknowledge.click()
     qtbot.waitUntil(lambda: own[-1].acknowledged, timeout=LONG_MS)
 
-    window.end.trigger()
+    window.do["end"].trigger()
     answer(window, "End the test")
-    qtbot.waitUntil(lambda: window.recorder is None and console.status == "ended", timeout=LONG_MS)
+    qtbot.waitUntil(lambda: window.recorder is None and console.phase == "ended", timeout=LONG_MS)
     with open_session(console.timeline.path) as session:
         assert session.sealed
 
-    window.replay_this.trigger()
+    window.do["replay"].trigger()
     assert window.console.mark.text() == "REPLAY · SIMULATED"
     window.console.replay.play.click()
     for at_s, state in ((own[1].event.time_s, State.WARNING), (700, State.NORMAL)):
@@ -85,11 +64,11 @@ def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, win
     again = MainWindow(window.workspace)
     again.show()
     again.pick_up()
-    assert again.console.status == "recording"
+    assert again.console.phase == "recording"
     window.recorder.process.kill()
     qtbot.waitUntil(lambda: "recorder has stopped" in again.console.banner.text(), timeout=LONG_MS)
     count = again.console.timeline.count
-    again.resume.trigger()
+    again.do["resume"].trigger()
     qtbot.waitUntil(lambda: again.console.timeline.count > count, timeout=LONG_MS)
     again.console.command("end")
     qtbot.waitUntil(lambda: again.recorder is None, timeout=LONG_MS)
@@ -100,7 +79,7 @@ def test_a_recorder_that_cannot_start_says_why(qtbot, window):
     window.record("test", "--rig", "nowhere.toml")
     qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)), timeout=LONG_MS)
     assert "nowhere.toml" in window.findChild(QMessageBox).text()
-    assert window.demo.isEnabled()
+    assert window.do["demo"].isEnabled()
 
 
 def test_a_replay_works_out_its_alarms_and_shows_nothing_past_the_cursor(qtbot, window, tmp_path):

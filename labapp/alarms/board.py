@@ -1,8 +1,10 @@
 """The alarm list. It is a function of the event log, so a restart or a replay rebuilds it."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from labapp.alarms.connection import CONFIRM_RECORDS
 from labapp.records import Event, Kind, State
 
 _URGENCY = {State.WATCH.value: 1, State.WARNING.value: 3, State.FLASHED_OVER.value: 4}
@@ -37,6 +39,9 @@ class Board:
         self.events_seen = 0
         self.alarms: list[Alarm] = []
         self.changes: dict[int, Event] = {}  # by position
+        self.shelves: dict[tuple[int, str], float] = {}  # until when, by the PC's clock
+        self.removed: dict[int, Event] = {}  # specimens that the operator disconnected
+        self.dead_spans: list[tuple[int, float, float]] = []  # position, after and until
         self._active: dict[tuple[int, str], Alarm] = {}
         self._unacknowledged: list[Alarm] = []
 
@@ -55,16 +60,22 @@ class Board:
                 for alarm in self._unacknowledged:
                     alarm.acknowledged = alarm.number < float(event.details["events_seen"])
                 self._unacknowledged = [a for a in self._unacknowledged if not a.acknowledged]
+            else:
+                self._operate(event)
             self.events_seen += 1
         return self.alarms[before:]
 
     def state(self, position: int) -> State:
         """Return an insulator's state."""
         change = self.changes.get(position)
-        return (change and change.state) or State.NORMAL
+        state = (change and change.state) or State.NORMAL
+        # If current still flows through a specimen said to be disconnected, it can still alarm.
+        return State.DISCONNECTED if position in self.removed and state is State.NORMAL else state
 
     def reason(self, position: int) -> str:
         """Return why an insulator is in its state."""
+        if position in self.removed and self.state(position) is State.DISCONNECTED:
+            return self.removed[position].text
         return self.changes[position].text if position in self.changes else ""
 
     def is_active(self, name: str, position: int = 0) -> bool:
@@ -81,9 +92,34 @@ class Board:
         """The alarms that nobody has acknowledged, cleared or not."""
         return list(self._unacknowledged)
 
+    def _operate(self, event: Event) -> None:
+        position, key = event.position, (event.position, str(event.details.get("alarm")))
+        if event.kind is Kind.SHELVED:
+            self.shelves[key] = float(event.details["until"])
+            for alarm in self._unacknowledged:
+                alarm.acknowledged = (alarm.event.position, alarm.name) == key
+            self._unacknowledged = [a for a in self._unacknowledged if not a.acknowledged]
+        elif event.kind is Kind.UNSHELVED:
+            self.shelves.pop(key, None)
+            if still := self._active.get(key):
+                self._clear(event, still.name)
+                self._raise(replace(still.event, time_s=event.time_s), still.name)
+        elif event.kind is Kind.REMOVED:
+            self.removed[position] = event
+        elif event.kind is Kind.RESTORED:
+            self.removed.pop(position, None)
+        elif event.details.get("verdict") == "rejected":
+            change = self.changes.get(position)
+            if change and change.flashover_s == event.details["at_s"]:
+                details = {"state": State.DISCONNECTED.value}
+                self._change_state(
+                    replace(event, kind=Kind.STATE, details=details), State.DISCONNECTED
+                )
+
     def _change_state(self, event: Event, state: State) -> None:
         was = self.state(event.position)
         self.changes[event.position] = event
+        self._note_dead_span(event, state)
         for other in State:
             if other is not state and (other, state) != (State.WATCH, State.WARNING):
                 self._clear(event, other.value)
@@ -91,11 +127,21 @@ class Board:
         if state.value in _URGENCY and (was, state) != (State.WARNING, State.WATCH):
             self._raise(event, state.value)
 
+    def _note_dead_span(self, event: Event, state: State) -> None:
+        position, began_s = event.position, event.time_s - CONFIRM_RECORDS
+        still = [span for span in self.dead_spans if span[0] == position and span[2] == math.inf]
+        if state in (State.FLASHED_OVER, State.DISCONNECTED):
+            if not still:
+                self.dead_spans.append((position, event.flashover_s or began_s, math.inf))
+        elif still:
+            self.dead_spans[self.dead_spans.index(still[0])] = (position, still[0][1], began_s)
+
     def _raise(self, event: Event, name: str) -> None:
         if not self.is_active(name, event.position):
             alarm = self._active[event.position, name] = Alarm(self.events_seen, event, name)
             self.alarms.append(alarm)
-            self._unacknowledged.append(alarm)
+            alarm.acknowledged = (event.position, name) in self.shelves
+            self._unacknowledged += [] if alarm.acknowledged else [alarm]
 
     def _clear(self, event: Event, name: str) -> None:
         if alarm := self._active.pop((event.position, name), None):

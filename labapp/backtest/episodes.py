@@ -37,6 +37,14 @@ class AlarmScore:
         leads_s = [lead_s for score in scores for lead_s in score.leads_s]
         return cls(leads_s, sum(s.false_s for s in scores), sum(s.episodes for s in scores))
 
+    def cells(self, shortest: bool = False) -> list[str]:
+        """Return the leads (or only the shortest), the false time and the count, for a table."""
+        leads_s = self.leads_s
+        if shortest:
+            leads_s = sorted(leads_s, key=lambda lead_s: -1 if lead_s is None else lead_s)[:1]
+        leads = ", ".join("MISSED" if lead_s is None else f"{lead_s:,.0f} s" for lead_s in leads_s)
+        return [leads, f"{self.false_s / 60:,.1f} min", str(self.episodes)]
+
 
 def find_episodes(events: Sequence[Event]) -> list[Episode]:
     """Return one insulator's episodes of both levels, by start."""

@@ -28,7 +28,7 @@ def draw_backtests(results: Mapping[str, Backtest], path: Path) -> None:
     ):
         mark = " (SIMULATED)" if result.header.origin == "simulated" else ""
         axes.set_title(f"{name}{mark}: {insulator.name}", loc="left", fontsize=10, parse_math=False)
-        _draw_insulator(axes, result.time_s / 3600, insulator)
+        draw_insulator(axes, result.time_s / 3600, insulator)
     figure.supxlabel("Test time (h)", fontsize=10)
     legend = [Patch(color=colour, label=level.value) for level, colour in _COLOURS.items()]
     flashover = Line2D([], [], color="black", linestyle="--", label="flashover")
@@ -41,20 +41,24 @@ def draw_backtests(results: Mapping[str, Backtest], path: Path) -> None:
         ) from error
 
 
-def _draw_insulator(axes: Axes, time_h: Floats, insulator: InsulatorResult) -> None:
+def _outline(time_h: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Return a line through the lowest and highest of each stretch, broken at long gaps."""
     starts = np.arange(0, len(time_h), max(len(time_h) // _COLUMNS, 1))
-    # The lowest and highest of each stretch, so that no spike is lost.
-    envelope = np.column_stack(
-        [f.reduceat(insulator.current_ma, starts) for f in (np.fmin, np.fmax)]
-    )
-    after_gap = np.diff(time_h[starts], prepend=0) > 3 * np.median(
-        np.diff(time_h[starts], prepend=0)
-    )
-    envelope[after_gap, 0] = np.nan
-    axes.plot(np.repeat(time_h[starts], 2), envelope.ravel(), color="#1f3a5f", linewidth=0.6)
+    envelope = np.column_stack([f.reduceat(values, starts) for f in (np.fmin, np.fmax)])
+    steps_h = np.diff(time_h[starts], prepend=time_h[0])
+    envelope[steps_h > 3 * np.median(steps_h), 0] = np.nan
+    return np.repeat(time_h[starts], 2), envelope.ravel()
+
+
+def draw_insulator(
+    axes: Axes, time_h: Floats, insulator: InsulatorResult, colours: Mapping[State, str] = _COLOURS
+) -> None:
+    """Draw an insulator's current over its alarms, with its flashovers."""
+    axes.plot(*_outline(time_h, insulator.current_ma), color="black", linewidth=0.5)
     for episode in sorted(insulator.episodes, key=lambda episode: episode.level is State.WARNING):
         end_h = time_h[-1] if episode.end_s is None else episode.end_s / 3600
-        axes.axvspan(episode.start_s / 3600, end_h, color=_COLOURS[episode.level], linewidth=0.5)
+        axes.axvspan(episode.start_s / 3600, end_h, color=colours[episode.level], linewidth=0.5)
     for flashover_s in insulator.flashovers_s:
         axes.axvline(flashover_s / 3600, color="black", linestyle="--", linewidth=1)
+    axes.margins(y=0.15)
     axes.set(ylabel="mA", xlim=(0, max(time_h[-1], 1 / 60)), ylim=(0, None))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labapp.alarms import CONFIRM_RECORDS
+from labapp.alarms import Board
 from labapp.backtest.episodes import (
     AlarmScore,
     Episode,
@@ -19,8 +19,17 @@ from labapp.backtest.episodes import (
 )
 from labapp.backtest.skill import Skill, score_forecasts
 from labapp.monitor import COLUMNS, Monitor
-from labapp.records import Event, Floats, Forecasts, Records, State, UserError, flashover_times
-from labapp.rig import AlarmSettings, ForecastSettings, Rig
+from labapp.records import (
+    Event,
+    Floats,
+    Forecasts,
+    Kind,
+    Records,
+    State,
+    UserError,
+    flashover_times,
+)
+from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header, open_session
 
 _BLOCK_RECORDS = 2**14
@@ -52,15 +61,19 @@ class Backtest:
 
 
 def backtest(
-    path: Path, rig: Rig | None = None, progress: Callable[[int, int], object] | None = None
+    path: Path,
+    forecast: ForecastSettings | None = None,
+    alarms: AlarmSettings | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Backtest:
-    """Backtest a session with its own settings, or with those of `rig`."""
+    """Backtest a session with its own settings, or with others."""
     with open_session(path) as session:
         header, records, events = session.header, session.records(COLUMNS), session.events()
     if not len(records):
         raise UserError(f"{path} has no records yet.")
-    settings = (rig.forecast, rig.alarms) if rig else header.settings
-    return backtest_records(header, records, *settings, progress, () if rig else events)
+    settings = (forecast or header.settings[0], alarms or header.settings[1])
+    kept = [e for e in events if e.kind is Kind.VERDICT or (e.kind is Kind.SETTINGS and not alarms)]
+    return backtest_records(header, records, *settings, progress, kept)
 
 
 def backtest_records(
@@ -69,11 +82,14 @@ def backtest_records(
     forecast: ForecastSettings,
     alarms: AlarmSettings,
     progress: Callable[[int, int], object] | None = None,
-    edits: Sequence[Event] = (),
+    operator: Sequence[Event] = (),
 ) -> Backtest:
-    """Backtest records in memory. `progress` gets the records done and their total."""
+    """Backtest records in memory, with the operator's changes of settings and verdicts.
+
+    `progress` is given the records done and their total.
+    """
     monitor = Monitor.for_session(len(header.names), header.interval_s, forecast, alarms)
-    monitor.plan(edits)
+    monitor.plan(operator)
     outputs = []
     with threadpool_limits(1):  # the matrices are too small to share out
         for start in range(0, len(records), _BLOCK_RECORDS):
@@ -82,7 +98,20 @@ def backtest_records(
                 progress(min(start + _BLOCK_RECORDS, len(records)), len(records))
     forecasts = Forecasts.join([output.forecasts for output in outputs])
     events = [event for output in outputs for event in output.events]
-    results = [_score(n, i, records, forecasts, events) for i, n in enumerate(header.names)]
+    return score(header, records, forecasts, events, operator)
+
+
+def score(
+    header: Header,
+    records: Records,
+    forecasts: Forecasts,
+    events: list[Event],
+    operator: Sequence[Event] = (),
+) -> Backtest:
+    """Score what a monitor said, whether live or in a backtest."""
+    results = [
+        _score(n, i, records, forecasts, [*events, *operator]) for i, n in enumerate(header.names)
+    ]
     return Backtest(header, records.time_s, forecasts, events, results)
 
 
@@ -98,19 +127,13 @@ def _score(
 ) -> InsulatorResult:
     time_s = records.time_s
     changes = [event for event in events if event.position == index + 1 and event.state]
-    flashovers_s = flashover_times(changes, index + 1)
+    flashovers_s = flashover_times(events, index + 1)
     current_ma = records["rms_ma"][:, index].astype(np.float64)
-    for event, following in zip(changes, [*changes[1:], None], strict=False):
-        if event.state in (State.FLASHED_OVER, State.DISCONNECTED):
-            lost_s = (
-                event.time_s - CONFIRM_RECORDS + 1
-                if event.flashover_s is None
-                else event.flashover_s
-            )
-            first, stop = np.searchsorted(
-                time_s, [lost_s, following.time_s if following else np.inf]
-            )
-            current_ma[first:stop] = np.nan
+    board = Board()
+    board.feed(changes)
+    for _, after_s, until_s in board.dead_spans:
+        current_ma[slice(*np.searchsorted(time_s, [after_s, until_s], "right"))] = np.nan
+    current_ma[np.isin(time_s, flashovers_s)] = np.nan
 
     episodes = find_episodes(changes)
     watch, warning = (

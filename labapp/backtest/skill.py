@@ -25,6 +25,26 @@ class Skill:
     coverage: float
     interval_score_ratio: float
 
+    HEADINGS = (
+        "Ahead",
+        "MAE (mA)",
+        "Persistence MAE (mA)",
+        "MAE ratio",
+        "In 90 % band",
+        "Interval ratio",
+    )
+
+    def cells(self) -> list[str]:
+        """Return a row under `HEADINGS`."""
+        return [
+            f"{self.horizon_s} s",
+            f"{self.mae_ma:.3g}",
+            f"{self.persistence_mae_ma:.3g}",
+            f"{self.mae_ratio:.3f}",
+            f"{100 * self.coverage:.1f} %",
+            f"{self.interval_score_ratio:.3f}",
+        ]
+
 
 def score_forecasts(
     time_s: Floats, current_ma: Floats, forecasts: Forecasts, index: int

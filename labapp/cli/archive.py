@@ -87,6 +87,23 @@ def info(
         describe.show(file, description)
 
 
+def report(session: Path, /, *, out: Path) -> None:
+    """Write the test report as a PDF.
+
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    out
+        The PDF file.
+    """
+    from labapp.report import write_report
+
+    with progress_bar(session.name) as progress:
+        write_report(session, out, progress)
+    print(f"Wrote {out}.")
+
+
 def verify(session: Path, /, *, json: bool = False) -> None:
     """Read a whole session and compare it with its checksums.
 
@@ -147,11 +164,12 @@ def backtest(
     for output in (forecasts, plot):
         if output and is_session(output):
             raise UserError(f"{output} is a session's name, and labapp never overwrites a session.")
-    settings = load_rig(rig) if rig else None
+    other = load_rig(rig) if rig else None
+    forecast, alarms = (other.forecast, other.alarms) if other else (None, None)
     results = {}
     for path in (session, *more):
         with progress_bar(path.name) as progress:
-            results[str(path)] = scoring.backtest(path, settings, progress)
+            results[str(path)] = scoring.backtest(path, forecast, alarms, progress)
     if forecasts:
         scores.write_forecasts(results[str(session)].forecasts, forecasts)
     if plot:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
-from labapp.recorder.client import is_recording
+from labapp.recorder.client import status_of
 from labapp.records import Event, Kind, clock, flashover_times
 from labapp.session import Summary, open_session
 
@@ -19,11 +19,11 @@ def session(path: Path) -> dict[str, Any]:
     with open_session(path) as opened:
         header, count, events = opened.header, opened.counts["records"], opened.events()
         last_s = opened.records(["time_s"], max(count - 1, 0)).time_s
-        ended = opened.sealed or any(event.kind is Kind.ENDED for event in events)
+        status = status_of(opened)
         summary = opened.summary()
     return {
         "origin": header.origin,
-        "status": "ended" if ended else "recording" if is_recording(path) else "paused",
+        "status": status,
         "started": header.started and header.started.isoformat(timespec="seconds"),
         "source": header.source,
         "records": count,

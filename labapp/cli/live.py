@@ -56,6 +56,7 @@ def record(
     speed: str | None = None,
     seed: int | None = None,
     resume: bool = False,
+    sheet: Path | None = None,
     json: bool = False,
     workspace: Path | None = None,
 ) -> None:
@@ -75,6 +76,8 @@ def record(
         Simulated chamber only: the same seed gives the same test.
     resume
         Carry on a session that was paused or cut short.
+    sheet
+        A test sheet: operator, procedure, and the specimens at the positions in use.
     json
         Print {"records": N} each time N records are safe on disk.
     workspace
@@ -84,7 +87,7 @@ def record(
     from labapp.recorder import process
     from labapp.recorder.opening import Request
     from labapp.records import UserError
-    from labapp.rig import Workspace, load_rig
+    from labapp.rig import Sheet, Workspace, load_rig, load_settings
 
     if seed is not None and seed < 0:
         raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
@@ -96,6 +99,7 @@ def record(
         None if speed is None else _speed(speed),
         seed,
         resume,
+        load_settings(sheet, Sheet) if sheet else None,
     )
     with closing(_Progress(json)) as progress, _caught_signals() as interrupted:
         if process.record(request, progress, interrupted):

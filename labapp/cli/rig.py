@@ -85,6 +85,7 @@ def calibrate(
         The folder that holds sessions and rig files.
     """
     from labapp.recorder import calibrating
+    from labapp.rig.calibration import HEADINGS
 
     settings, folder, calibration = _load(rig, workspace)
     now = datetime.now().astimezone()
@@ -105,8 +106,8 @@ def calibrate(
     if json:
         print_json(calibration.model_dump(mode="json"))
         return
-    rows = calibrating.calibration_table(settings, calibration, now)
-    print_table(f"Calibration of {settings.name}", calibrating.HEADINGS, rows, numbers=False)
+    rows = calibration.table(settings, now)
+    print_table(f"Calibration of {settings.name}", HEADINGS, rows, numbers=False)
     if step == "show":
         print(
             "Next: `labapp calibrate zero`, then `labapp calibrate gain --position 1`, and so on."

@@ -9,6 +9,7 @@ import numpy as np
 
 from labapp.backtest import Backtest, InsulatorResult, fixed_limits
 from labapp.backtest.episodes import AlarmScore
+from labapp.backtest.skill import Skill
 from labapp.cli.output import print_table
 from labapp.records import HORIZONS_S, Forecasts, clock
 
@@ -54,15 +55,15 @@ def show(results: Mapping[str, Backtest]) -> None:
         [
             name,
             ", ".join(map(clock, i.flashovers_s)) or "none",
-            *_cells(i.warning),
-            *_cells(i.watch),
+            *i.warning.cells(),
+            *i.watch.cells(),
         ]
         for name, i in named
     ]
     totals = [
         AlarmScore.total([getattr(i, level) for _, i in named]) for level in ("warning", "watch")
     ]
-    rows.append(["All", "", *(cell for total in totals for cell in _cells(total, shortest=True))])
+    rows.append(["All", "", *(cell for total in totals for cell in total.cells(shortest=True))])
     headings = [
         f"{level}\n{what}" for level in ("Warning", "Watch") for what in ("lead", "false", "count")
     ]
@@ -84,38 +85,15 @@ def show(results: Mapping[str, Backtest]) -> None:
         )
 
     rows = [
-        [
-            name if skill is insulator.skills[0] else "",
-            f"{skill.horizon_s} s",
-            f"{skill.mae_ma:.3g}",
-            f"{skill.persistence_mae_ma:.3g}",
-            f"{skill.mae_ratio:.3f}",
-            f"{100 * skill.coverage:.1f} %",
-            f"{skill.interval_score_ratio:.3f}",
-        ]
+        [name if skill is insulator.skills[0] else "", *skill.cells()]
         for name, insulator in named
         for skill in insulator.skills
     ]
     if not rows:
         print("Forecasts are scored from 30 min on, and there are none so late.")
         return
-    headings = [
-        "MAE\n(mA)",
-        "Persistence\nMAE (mA)",
-        "MAE\nratio",
-        "In 90 %\nband",
-        "Interval\nratio",
-    ]
     title = f"Forecasts{mark}: a ratio under 1 beats persistence"
-    print_table(title, ["Insulator", "Ahead", *headings], rows)
-
-
-def _cells(score: AlarmScore, shortest: bool = False) -> list[str]:
-    leads_s = score.leads_s
-    if shortest:
-        leads_s = sorted(leads_s, key=lambda lead_s: -1 if lead_s is None else lead_s)[:1]
-    leads = ", ".join("MISSED" if lead_s is None else f"{lead_s:,.0f} s" for lead_s in leads_s)
-    return [leads, f"{score.false_s / 60:,.1f} min", str(score.episodes)]
+    print_table(title, ["Insulator", *Skill.HEADINGS], rows)
 
 
 def write_forecasts(forecasts: Forecasts, path: Path) -> None:

@@ -2,142 +2,211 @@
 
 import time
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from labapp.gui.alarm_list import AlarmList
+from labapp.gui.dialogs import tell
+from labapp.gui.logbook import Logbook
+from labapp.gui.recorder_watch import RecorderWatch
 from labapp.gui.replay_bar import ReplayBar
+from labapp.gui.scope import Waveforms
 from labapp.gui.theme import Theme
 from labapp.gui.tiles import Tiles
 from labapp.gui.timeline import Timeline
 from labapp.gui.trends import Trends
 from labapp.gui.widgets import clipped_label, label, row
-from labapp.recorder.client import is_recording, send
-from labapp.records import Kind, clock
+from labapp.recorder.idle import command
+from labapp.recorder.sound import Sounder
+from labapp.records import UserError, clock
 
-_STALE_S = 3.0
 _MARK_STYLE = "background: #1f6fb5; color: white; border-radius: 4px; padding: 3px 14px"
+_SLOW_TICK_S = 0.5
 
 
 class Console(QWidget):
-    """Tiles, plots and alarms, with what the recorder is doing."""
+    """Tiles, plots, logbook and alarms, with what the recorder is doing."""
 
-    status_changed = Signal()
+    phase_changed = Signal()
 
-    def __init__(self, timeline: Timeline, theme: Theme, speed: float = 1.0) -> None:
+    def __init__(
+        self, timeline: Timeline, theme: Theme, memory: QSettings, speed: float = 1.0
+    ) -> None:
         super().__init__()
-        self.timeline, self._theme = timeline, theme
-        self.status = "recording" if timeline.live else "replay"
+        self.timeline, self._theme, self._memory = timeline, theme, memory
+        self.watch = RecorderWatch(timeline)
+        self.sounder = Sounder()
+        self.silenced = False  # the window's own alarm has been acknowledged
         self._drawn: object = None
-        self._gone_since: float | None = None
+        self._slow_at = 0.0
+        self._seen_key = f"seen/{timeline.header.session_id}"
+        seen = int(str(memory.value(self._seen_key, -1))) if timeline.live else -1
 
         marks = [] if timeline.live else ["REPLAY"]
         marks += ["SIMULATED"] if timeline.header.origin == "simulated" else []
         self.mark = label(" · ".join(marks), 1.7, bold=True)
         self.mark.setStyleSheet(_MARK_STYLE)
         self.time = label("", 1.7, bold=True)
-        self.title = clipped_label(timeline.path.name, 1.2)
+        title = clipped_label(
+            timeline.path.name + ", with other alarm settings" * timeline.resettled, 1.2
+        )
         self.health = label()
-        self.banner = label("", 1.4, bold=True, wrap=True)
+        self.banner = label("", 1.3, bold=True, wrap=True)
         self.tiles = Tiles(timeline.header.names)
         self.trends = Trends(timeline, theme)
+        self.logbook = Logbook(timeline, None if seen < 0 else seen)
         self.alarms = AlarmList(timeline)
         self.replay = None if timeline.live else ReplayBar(timeline, speed)
-        self.tabs = QTabWidget(tabBarAutoHide=True)
-        self.tabs.addTab(self.trends, "Trends")
+        self.waveforms = Waveforms(timeline, theme) if timeline.header.rig else None
+        self.tabs = QTabWidget()
+        for name, page in {
+            "Trends": self.trends,
+            "Waveforms": self.waveforms,
+            "Logbook": self.logbook,
+        }.items():
+            if page:
+                self.tabs.addTab(page, name)
+                QShortcut(
+                    f"Ctrl+{self.tabs.count()}",
+                    self,
+                    lambda page=page: self.tabs.setCurrentWidget(page),
+                )
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.tabs)
         self.splitter.addWidget(self.alarms)
-        self.splitter.setSizes([1000, 330])
+        self.splitter.setSizes([1000, 270])
 
-        top = row(self.mark, self.time, self.title, self.health, stretch=self.title)
+        top = row(self.mark, self.time, title, self.health, stretch=title)
         top.setSpacing(14)
         column = QVBoxLayout(self)
+        column.setContentsMargins(8, 6, 8, 0)
         column.addLayout(top)
-        column.addWidget(self.banner)
-        column.addWidget(self.tiles)
-        if self.replay:
-            column.addWidget(self.replay)
+        for part in filter(None, (self.banner, self.tiles, self.replay)):
+            column.addWidget(part)
         column.addWidget(self.splitter, 1)
         self.mark.setVisible(bool(marks))
         self.banner.hide()
 
-        self.tiles.chosen.connect(self.trends.single_out)
-        self.alarms.acknowledged.connect(lambda seen: self.command("acknowledge", events_seen=seen))
+        self.tiles.chosen.connect(self._single_out)
+        self.logbook.chosen.connect(self._look_at)
+        self.alarms.chosen.connect(self._look_at)
+        self.alarms.acknowledged.connect(self._acknowledge)
+        self.alarms.shelved.connect(
+            lambda p, name, minutes: self.command("shelve", position=p, alarm=name, minutes=minutes)
+        )
+        self.tabs.currentChanged.connect(self._redraw)
+        if state := memory.value("splitter"):
+            self.splitter.restoreState(state)
+        self.trends.recall(memory)
+        if 0 <= seen < timeline.stored_events:
+            self.logbook.which.setCurrentText("Since you left")
+            self.tabs.setCurrentWidget(self.logbook)
 
-    def command(self, command: str, **arguments: object) -> None:
-        """Send a command to the recorder, if there is one."""
-        if self.status == "recording":
-            send(self.timeline.path, command, **arguments)
+    @property
+    def phase(self) -> str:
+        """Recording, paused, lost, ended or replay."""
+        return self.watch.phase
+
+    def command(self, name: str, **arguments: object) -> None:
+        """Give the test a command, or say why it cannot take it."""
+        try:
+            command(self.timeline.path, name, **arguments)
+        except UserError as error:
+            tell(self, str(error))
 
     def restyle(self, theme: Theme) -> None:
         """Change between light and dark."""
-        self._theme, self._drawn = theme, None
+        self._theme = theme
         self.trends.restyle(theme)
+        if self.waveforms:
+            self.waveforms.restyle(theme)
+        self._redraw()
+
+    def leave(self) -> None:
+        """Remember the layout and what has been seen, and stop reading."""
+        self._memory.setValue("splitter", self.splitter.saveState())
+        self.trends.remember(self._memory)
+        if self.phase == "ended":
+            self._memory.remove(self._seen_key)
+        elif self.timeline.live:
+            self._memory.setValue(self._seen_key, self.timeline.board.events_seen)
+        self.timeline.close()
 
     def tick(self) -> None:
-        """Take in what is new, and redraw if anything has changed."""
-        timeline = self.timeline
+        """Take in what is new, and redraw what has changed."""
+        timeline, watch, phase = self.timeline, self.watch, self.phase
         timeline.poll()
+        watch.poll()
         if self.replay:
             self.replay.tick()
-        else:
-            self._check_recorder()
-        age_s = time.monotonic() - timeline.received_at
-        stale = timeline.live and age_s > _STALE_S and not timeline.loading
-        self._show_health(age_s, stale)
-
+        self._show_health()
+        held = watch.status if watch.status and watch.status.held else None
         drawn = (
             timeline.now_s,
             timeline.board.events_seen,
             len(timeline.shown.values),
-            stale,
+            watch.stale,
+            watch.unwatched,
+            self.phase,
+            held and held.held,
             self.size(),
         )
         if drawn != self._drawn:
             self._drawn = drawn
             self.time.setText(clock(timeline.now_s))
-            self.tiles.refresh(timeline, self._theme, stale)
-            self.alarms.refresh(self._theme)
-            self.trends.refresh()
+            self.tiles.refresh(timeline, self._theme, watch.stale, held)
+            self.alarms.refresh(
+                self._theme,
+                self.phase not in ("ended", "replay"),
+                watch.unwatched and not self.silenced,
+            )
+            self.logbook.refresh(self.phase not in ("ended", "replay"))
+            if self.trends.isVisible():
+                self.trends.refresh()
+        if (
+            self.waveforms
+            and self.waveforms.isVisible()
+            and time.monotonic() - self._slow_at > _SLOW_TICK_S
+        ):
+            self._slow_at = time.monotonic()
+            self.waveforms.refresh(
+                watch.status.waveform if watch.status and not watch.stale else None
+            )
+        if phase != self.phase:
+            self.phase_changed.emit()
 
-    def _check_recorder(self) -> None:
-        status = "recording"
-        if not is_recording(self.timeline.path):
-            turns = (Kind.STARTED, Kind.RESUMED, Kind.PAUSED, Kind.ENDED)
-            last = next((e.kind for e in reversed(self.timeline.events) if e.kind in turns), None)
-            self._gone_since = self._gone_since or time.monotonic()
-            if last in (Kind.PAUSED, Kind.ENDED):
-                status = last.value
-            elif time.monotonic() - self._gone_since > 1.5:  # its last words take a moment to read
-                status = "lost"
-        else:
-            self._gone_since = None
-        if status != self.status:
-            self.status = status
-            self.timeline.received_at = time.monotonic() if status == "recording" else 0.0
-            self.status_changed.emit()
+    def _redraw(self) -> None:
+        self._drawn = None
 
-    def _show_health(self, age_s: float, stale: bool) -> None:
-        timeline = self.timeline
-        text = f"{timeline.stored:,} records on disk"
-        if timeline.loading and timeline.stored - len(timeline.time_s) > 1000:
-            text = f"Reading: {100 * len(timeline.time_s) / timeline.stored:.0f} % · {text}"
-        if self.status == "recording":
-            text = f"Recording · newest {age_s:.0f} s old · {text}"
-        elif timeline.live:
-            text = f"{'Ended' if self.status == 'ended' else 'Not recording'} · {text}"
-        self.health.setText(text)
-
-        trouble = timeline.error if stale or not timeline.live else ""
-        if self.status == "lost":
-            trouble = "The recorder has stopped: nothing is recorded or watched. Press Resume."
-        elif self.status == "paused":
-            trouble = "Paused: nothing is recorded or watched until you press Resume."
-        elif self.status == "recording" and stale:
-            trouble = trouble or f"No new record for {age_s:.0f} s: the insulators are not watched."
-        if trouble != self.banner.text():
+    def _show_health(self) -> None:
+        watch = self.watch
+        self.health.setText(watch.summary)
+        if watch.trouble != self.banner.text():
             back, colour = self._theme.colours("fault")
-            self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 6px 12px")
-            self.banner.setText(trouble)
-            self.banner.setVisible(bool(trouble))
+            self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 5px 12px")
+            self.banner.setText(watch.trouble)
+            self.banner.setVisible(bool(watch.trouble))
+        self.silenced &= watch.unwatched
+        waiting = watch.status and watch.status.mute and self.timeline.board.unacknowledged
+        if waiting or (watch.unwatched and not self.silenced):
+            if self.sounder.keep_sounding(urgent=True) and self.sounder.mute:
+                QApplication.beep()
+            QApplication.alert(self)
+
+    def _acknowledge(self, events_seen: int) -> None:
+        self.silenced = True
+        if self.timeline.board.unacknowledged:
+            self.command("acknowledge", events_seen=events_seen)
+        self._redraw()
+
+    def _single_out(self, index: int) -> None:
+        if self.waveforms and self.waveforms.isVisible():
+            self.waveforms.which.setCurrentIndex(index)
+        else:
+            self.tabs.setCurrentWidget(self.trends)
+            self.trends.single_out(index)
+
+    def _look_at(self, time_s: float) -> None:
+        self.tabs.setCurrentWidget(self.trends)
+        self.trends.look_at(time_s)

@@ -1,11 +1,13 @@
 """Reading a session in the background, so that a long one never freezes the window."""
 
+import math
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
 
 from labapp.monitor import COLUMNS, Monitor
+from labapp.recorder.commands import ENTRY_KINDS
 from labapp.records import Event, Forecasts, Records, UserError
 from labapp.session import open_session
 
@@ -35,6 +37,7 @@ class Feed(threading.Thread):
         super().__init__(name="feed", daemon=True)
         self._path, self._quantity, self._follow, self._monitor = path, quantity, follow, monitor
         self._records = self._forecasts = self._events = 0
+        self._until_s = -math.inf
         self._closing = threading.Event()
         self.updates: SimpleQueue[Update] = SimpleQueue()
         self.error = ""
@@ -62,6 +65,11 @@ class Feed(threading.Thread):
             if self._monitor:
                 records = session.records(COLUMNS, start, start + _MONITOR_BLOCK_RECORDS)
                 forecasts, events = self._monitor.feed(records)
+                until_s = records.time_s[-1] if start + len(records) < stored else math.inf
+                entries = [e for e in session.events() if e.kind in ENTRY_KINDS]
+                events += [e for e in entries if self._until_s < e.time_s <= until_s]
+                self._until_s = until_s
+                events.sort(key=lambda event: event.time_s)
                 update = Update(records, stored, events, forecasts, forecasts)
             else:
                 names = ("time_s", self._quantity, "flags")

@@ -53,6 +53,26 @@ class TimeAxis(pg.AxisItem):  # type: ignore[misc]
         return [clock(value) if step_s < 60 else clock(value)[:-3] for value in values]
 
 
+class ValueAxis(pg.AxisItem):  # type: ignore[misc]
+    """On a log scale, labels at 1, 2 and 5 where they fit, and otherwise at whole decades."""
+
+    def logTickValues(
+        self, low: float, high: float, pixels: float, _plain: object
+    ) -> list[tuple[None, list[float]]]:
+        per_decade = pixels / (high - low)
+        within = np.log10([1, 2, 5] if per_decade > 55 else [1])
+        decades = np.arange(math.floor(low), high, math.ceil(18 / max(per_decade, 1)))
+        return [
+            (None, [v for v in (decades[:, None] + within).ravel().tolist() if low <= v <= high])
+        ]
+
+    def logTickStrings(self, values: list[float], *_: object) -> list[str]:
+        return [
+            f"{10**value:.1g}".replace("e+0", "e") if value < 1 or value > 5 else f"{10**value:.0f}"
+            for value in values
+        ]
+
+
 @dataclass
 class Marks:
     """What is drawn behind a plot's curves, in the plot's own coordinates."""
@@ -142,7 +162,9 @@ class Panel(pg.PlotItem):  # type: ignore[misc]
     def __init__(self, curves: dict[int, str], theme: Theme) -> None:
         """`curves` gives a colour for the index of each insulator to draw."""
         self.time_axis = TimeAxis("bottom")
-        super().__init__(axisItems={"bottom": self.time_axis}, enableMenu=False)
+        super().__init__(
+            axisItems={"bottom": self.time_axis, "left": ValueAxis("left")}, enableMenu=False
+        )
         self.hideButtons()
         self.vb.setMouseEnabled(x=True, y=False)
         self.vb.disableAutoRange()

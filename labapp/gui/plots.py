@@ -1,7 +1,6 @@
 """The trend plots of a test: each insulator apart, all together, or one alone."""
 
 import math
-from datetime import datetime
 
 import numpy as np
 import pyqtgraph as pg
@@ -10,7 +9,16 @@ from PySide6.QtCore import QEvent, QPointF, Signal
 from labapp.gui.panel import Marks, Panel
 from labapp.gui.theme import Theme, series_colour
 from labapp.gui.timeline import Timeline
-from labapp.records import HORIZONS_S, QUANTITIES, Floats, Forecasts, State
+from labapp.records import (
+    HORIZONS_S,
+    QUANTITIES,
+    Floats,
+    Forecasts,
+    Kind,
+    State,
+    corrected,
+    flashover_times,
+)
 
 APART, TOGETHER = -1, -2
 _LONGEST_BAND_S = 3 * 3600  # beyond this, past forecast bands are too thin to see
@@ -30,8 +38,9 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.follow, self.span_s = True, 3600.0
         self.view_s = (0.0, self.span_s)
         self.logarithmic, self.model = False, "median_ma"
-        self.started: datetime | None = None  # set to read the axis as a clock
+        self.by_clock = False
         self.cursor_s: float | None = None
+        self._listed: tuple[int, list[tuple[float, int, str]]] = (0, [])
         self.ci.setContentsMargins(0, 8, 8, 0)
         self.scene().sigMouseMoved.connect(self._point)
 
@@ -69,6 +78,8 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         bins = max(int(self.panels[0].vb.width()), 100)
         rows, lows, highs = timeline.shown.reduce(min(max(start - 1, 0), stop), stop, bins)
         time_s, lows, highs = timeline.time_s[rows], self._scaled(lows), self._scaled(highs)
+        if timeline.quantity not in timeline.chamber_quantities:
+            lows, highs = self._without_dead(time_s, lows.copy(), highs.copy())
         gaps = [
             gap
             for gap in timeline.gaps_s
@@ -84,9 +95,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 past = timeline.forecasts(first_s - 65, min(last_s, timeline.now_s) - 55)
                 past = past.rows(slice(len(past) - 1, None, -max(2 * len(past) // bins, 1)))
 
+        started = timeline.clock_at_zero(last_s) if self.by_clock else None
+        entries = self._entries()
         for panel in self.panels:
             indices = list(panel.curves)
-            marks = self._marks(indices, gaps)
+            marks = self._marks(indices, gaps, entries)
             for index, curve in panel.curves.items():
                 values = np.column_stack([lows[:, index], highs[:, index]]).ravel()
                 joined = np.isfinite(values) & np.roll(np.isfinite(values), -1)
@@ -97,11 +110,20 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             marks.off_scale_s = time_s[(highs[:, indices] > high).any(axis=1)].tolist()
             panel.backdrop.marks = marks
             panel.backdrop.update()
-            if panel.time_axis.started != self.started:
-                panel.time_axis.started, panel.time_axis.picture = self.started, None
+            if panel.time_axis.started != started:
+                panel.time_axis.started, panel.time_axis.picture = started, None
             if panel.getAxis("left").logMode != self.logarithmic:
                 panel.getAxis("left").setLogMode(self.logarithmic)
             panel.vb.setRange(xRange=self.view_s, yRange=(low, high), padding=0)
+
+    def _without_dead(self, time_s: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+        """Blank each channel while it is dead: its noise is not a current."""
+        for position, from_s, to_s in self._timeline.board.dead_spans:
+            start, stop = np.searchsorted(time_s, [from_s, to_s], "right")
+            lows[start:stop, position - 1] = highs[start:stop, position - 1] = np.nan
+            if 0 < start <= stop:  # the bin in which it died
+                lows[start - 1, position - 1] = highs[start - 1, position - 1]
+        return lows, highs
 
     def _scaled(self, values: Floats) -> Floats:
         if not self.logarithmic:
@@ -116,7 +138,9 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         low = float(ahead.min(initial=bottoms[0]))
         usual = float(ahead.max(initial=tops[-1 - min(len(tops) // 50 + 1, len(tops) - 1)]))
         if self.logarithmic:
-            return math.floor(4 * low) / 4, math.ceil(4 * float(max(tops[-1], usual)) + 0.5) / 4
+            return math.floor(4 * low - 0.5) / 4, math.ceil(
+                4 * float(max(tops[-1], usual)) + 0.5
+            ) / 4
         if low >= 0 and self._timeline.quantity.endswith("_ma"):
             low *= 0.7  # so that a steady current's flicker does not fill the plot
         reach = (usual - low) or abs(usual) or 1.0
@@ -125,7 +149,12 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         step = 10 ** math.floor(math.log10(high - low)) / 2
         return math.floor(low / step) * step, math.ceil(high / step) * step
 
-    def _marks(self, indices: list[int], gaps: list[tuple[float, float]]) -> Marks:
+    def _marks(
+        self,
+        indices: list[int],
+        gaps: list[tuple[float, float]],
+        entries: list[tuple[float, int, str]],
+    ) -> Marks:
         timeline, (first_s, last_s) = self._timeline, self.view_s
         names, unit = timeline.header.names, QUANTITIES[timeline.quantity].unit
         marks = Marks(f"{names[indices[0]]} ({unit})", gaps=gaps, cursor_s=self.cursor_s)
@@ -136,12 +165,30 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             start_s, end_s = alarm.event.time_s, alarm.cleared_s or timeline.now_s
             if alarm.event.position - 1 not in indices or start_s > last_s or end_s < first_s:
                 continue
-            if (flashover_s := alarm.event.flashover_s) is not None:
-                who = f"{alarm.event.position}: " if len(indices) > 1 else ""
-                marks.lines += [(flashover_s, f"{who}flashover")] if flashover_s >= first_s else []
-            elif alarm.name in (State.WATCH, State.WARNING):
+            if alarm.name in (State.WATCH, State.WARNING):
                 marks.spans.append((start_s, end_s, self._theme.colours(alarm.name)[0]))
+        for time_s, position, caption in entries:
+            if not position or position - 1 in indices:
+                marks.lines.append(
+                    (time_s, f"{position}: {caption}" if position and len(indices) > 1 else caption)
+                )
         return marks
+
+    def _entries(self) -> list[tuple[float, int, str]]:
+        """Return the time, position and caption of each flashover and logbook entry in view."""
+        timeline = self._timeline
+        if self._listed[0] != timeline.board.events_seen:
+            events = timeline.events[: timeline.board.events_seen]
+            void, positions = corrected(events), range(1, len(timeline.header.names) + 1)
+            found = [(t, p, "flashover") for p in positions for t in flashover_times(events, p)]
+            for number, event in enumerate(events):
+                if event.kind in (Kind.NOTE, Kind.SALINITY, Kind.REMOVED) and number not in void:
+                    text = event.text.partition(" (")[0]
+                    found.append(
+                        (event.time_s, event.position, text if len(text) < 22 else text[:20] + "…")
+                    )
+            self._listed = (timeline.board.events_seen, sorted(found))
+        return [entry for entry in self._listed[1] if self.view_s[0] <= entry[0] <= self.view_s[1]]
 
     def _draw_forecasts(
         self, panel: Panel, marks: Marks, past: Forecasts, newest: Forecasts

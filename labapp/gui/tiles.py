@@ -2,6 +2,8 @@
 
 import html
 import math
+import textwrap
+from datetime import datetime
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
@@ -11,6 +13,7 @@ from labapp.forecast import WARM_UP_S
 from labapp.gui.theme import SIGNS, Theme, milliamperes
 from labapp.gui.timeline import Reading, Timeline
 from labapp.gui.widgets import label
+from labapp.recorder.status import Status
 from labapp.records import State
 
 _FULL_SIZE_UP_TO = 8
@@ -30,16 +33,18 @@ class Tile(QFrame):
         self.current = label("—", 1.4 if compact else 3.0, bold=True)
         self.trend = label()
         self.sign = label(SIGNS[self.state], 1.0 if compact else 1.55, bold=True)
-        self.reason = label("", 0.95, wrap=True)
+        self.reason = label("", 0.9, wrap=True)
         self.forecast = label("", 0.95)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.reason.setFixedHeight(4 * self.reason.fontMetrics().lineSpacing())
+        self.reason.setFixedHeight(3 * self.reason.fontMetrics().lineSpacing())
 
         top, reading = QHBoxLayout(), QHBoxLayout()
         top.addWidget(self.name, 1)
         top.addWidget(self.trend)
         reading.addWidget(self.current)
-        reading.addWidget(label("mA", 1.0 if compact else 1.3), 1, Qt.AlignmentFlag.AlignVCenter)
+        self.unit = label("mA", wrap=True)
+        reading.addSpacing(4)
+        reading.addWidget(self.unit, 1)
         column = QVBoxLayout(self)
         column.setContentsMargins(*((6, 2, 6, 2) if compact else (10, 6, 10, 6)))
         column.setSpacing(0)
@@ -64,7 +69,10 @@ class Tile(QFrame):
         self.trend.setText(_trend(reading.trend_percent) if flowing else "")
         unmeasured = state is State.NORMAL and math.isnan(reading.current_ma)
         self.sign.setText("No data" if unmeasured else SIGNS[state])
-        self.reason.setText(reason)
+        letters = max(
+            int(0.9 * self.reason.width() / self.reason.fontMetrics().averageCharWidth()), 10
+        )
+        self.reason.setText(" ".join(textwrap.wrap(reason, letters, max_lines=3, placeholder="…")))
         self.forecast.setText(outlook if flowing else "")
         self.setToolTip(f"<p>{html.escape(reason or 'Click to see this insulator alone.')}</p>")
         back, text = theme.colours(state)
@@ -96,9 +104,13 @@ class Tiles(QWidget):
             grid.setColumnStretch(index % across, 1)
             tile.clicked.connect(lambda index=index: self.chosen.emit(index))
 
-    def refresh(self, timeline: Timeline, theme: Theme, stale: bool) -> None:
-        """Show the insulators at the cursor. A stale reading is not shown as if it were current."""
-        newest = timeline.newest_forecast()
+    def refresh(self, timeline: Timeline, theme: Theme, stale: bool, held: Status | None) -> None:
+        """Show the insulators at the cursor. A stale reading is not shown as if it were current.
+
+        While the disk takes no records, `held` has the present.
+        """
+        newest, board = timeline.newest_forecast(), timeline.board
+        doubts = _doubts(timeline)
         for index, (tile, reading) in enumerate(zip(self.tiles, timeline.readings(), strict=True)):
             outlook = "Forecast warming up" if timeline.count <= WARM_UP_S + 60 else "No forecast"
             if len(newest) and not math.isnan(newest["median_ma"][0, index, -1]):
@@ -106,11 +118,25 @@ class Tiles(QWidget):
                     milliamperes(newest[n][0, index, -1]) for n in ("lower_ma", "upper_ma")
                 )
                 outlook = f"In 5 min: {low} to {high} mA"
+            state, reason = board.state(index + 1), board.reason(index + 1)
+            if held:
+                reading, outlook = Reading(held.current_ma[index], False, math.nan), ""
+                state, reason = State(held.states[index][0]), held.states[index][1]
             if stale:
                 reading, outlook = Reading(math.nan, False, math.nan), ""
-            change = timeline.board.changes.get(index + 1)
-            reason = change.text if change else ""
-            tile.display(reading, timeline.board.state(index + 1), reason, outlook, theme)
+            tile.unit.setText(f"mA\n{doubts[index]}".strip())
+            tile.display(reading, state, reason, outlook, theme)
+
+
+def _doubts(timeline: Timeline) -> list[str]:
+    """Return for each insulator why its calibration is in doubt, or nothing."""
+    header = timeline.settled
+    if not (header.origin == "measured" and header.rig and header.calibration and header.started):
+        return [""] * len(header.names)
+    now = datetime.now().astimezone() if timeline.live else header.started
+    return [
+        channel.doubt(now, header.rig.calibration_days) for channel in header.calibration.channels
+    ]
 
 
 def _trend(percent: float) -> str:

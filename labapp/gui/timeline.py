@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect_right
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +15,18 @@ from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
 from labapp.monitor import Monitor
 from labapp.recorder.queues import drain
 from labapp.records import (
+    CONDITIONS,
     HORIZONS_S,
     Event,
     Flag,
     Floats,
     Forecasts,
+    Kind,
     UserError,
     median_present,
     nans,
 )
-from labapp.rig import Rig
+from labapp.rig import AlarmSettings
 from labapp.session import open_session
 
 _TREND_RECORDS = 300
@@ -42,20 +45,24 @@ class Reading(NamedTuple):
 class Timeline:
     """Everything read so far. In a replay, nothing after the cursor is ever handed out."""
 
-    def __init__(self, path: Path, live: bool, rig: Rig | None = None) -> None:
-        """`rig` replays with other alarm and forecast settings than the session's own."""
+    def __init__(self, path: Path, live: bool, alarms: AlarmSettings | None = None) -> None:
+        """`alarms` replays with other settings than the session's own."""
         self.path, self.live = path, live
         with open_session(path) as session:
             self.header = header = session.header
-            self.stored = session.counts["records"]
+            self.stored, self.stored_events = session.counts["records"], session.counts["events"]
             last = session.records(None, max(self.stored - 1, 0))
         self.quantities = [n for n, c in last.columns.items() if c.ndim < 3 and n not in _HIDDEN]
+        self.chamber_quantities = [n for n, column in last.columns.items() if column.ndim == 1]
+        unmeasured = set(CONDITIONS) - set(header.rig.conditions if header.rig else CONDITIONS)
+        self.quantities = [name for name in self.quantities if name not in unmeasured]
         self.duration_s = float(last.time_s[-1]) if len(last) else 0.0
         self.remark = ""
         count = len(header.names)
         monitor = None
-        if rig or header.origin == "imported":
-            settings = (rig.forecast, rig.alarms) if rig else header.settings
+        self._alarms, self.resettled = alarms, alarms is not None
+        if alarms or header.origin == "imported":
+            settings = (header.settings[0], alarms or header.settings[1])
             try:
                 monitor = Monitor.for_session(count, header.interval_s, *settings)
             except UserError as error:
@@ -67,6 +74,8 @@ class Timeline:
         self.current = Envelope(count)
         self.quantity, self.shown = "rms_ma", self.current
         self.events: list[Event] = []
+        self.settled = header  # with the rig and the calibration now in force
+        self._clocks = [(0.0, header.started)] if header.started else []
         self._known_at_s: list[float] = []
         self._forecast_times = Growing(dtype=np.float64)
         self._kept_from, self._kept = 0, Forecasts.none(count)
@@ -101,6 +110,29 @@ class Timeline:
     def error(self) -> str:
         """Why the session cannot be read, if it cannot."""
         return self._feed.error
+
+    @property
+    def alarm_settings(self) -> AlarmSettings:
+        """The settings behind the alarms that are shown."""
+        return self._alarms or self.settled.settings[1]
+
+    def name(self, position: int) -> str:
+        """Return an insulator's name; position 0 is the chamber."""
+        return self.header.names[position - 1] if position else "Chamber"
+
+    def clock_at_zero(self, near_s: float) -> datetime | None:
+        """Return the lab's clock at test time 0, as it seems from `near_s`: clocks drift."""
+        if not self._clocks:
+            return None
+        time_s, reading = self._clocks[
+            max(bisect_right(self._clocks, near_s, key=lambda c: c[0]) - 1, 0)
+        ]
+        return reading - timedelta(seconds=time_s)
+
+    def clock_text(self, time_s: float) -> str:
+        """Return the lab's clock at a test time, if the session has one."""
+        zero = self.clock_at_zero(time_s)
+        return f"{zero + timedelta(seconds=time_s):%d %b %H:%M:%S}" if zero else ""
 
     def show(self, quantity: str) -> None:
         """Choose the quantity in `shown`."""
@@ -178,6 +210,12 @@ class Timeline:
             self.received_at = time.monotonic()
         for event in update.events:
             self.events.append(event)
+            if event.kind is Kind.SETTINGS:
+                self.settled = self.settled.after([event])
+            if "clock" in event.details:
+                self._clocks.append(
+                    (event.time_s, datetime.fromisoformat(str(event.details["clock"])))
+                )
             self._known_at_s.append(max([event.time_s, *self._known_at_s[-1:]]))
         if update.forecasts and update.forecast_times:
             self._forecast_times.add(update.forecast_times.time_s)

@@ -1,9 +1,9 @@
 """The plots with their controls and read-out."""
 
 import math
-from datetime import timedelta
 
 import numpy as np
+from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from labapp.gui.plots import APART, TOGETHER, Plots
@@ -70,6 +70,26 @@ class Trends(QWidget):
             self.which.findData(APART if self.which.currentData() == index else index)
         )
 
+    def look_at(self, time_s: float) -> None:
+        """Stop following, and put a time in the middle."""
+        half_s = min(self.plots.span_s, 3600) / 2
+        self.plots.view_s = (time_s - half_s, time_s + half_s)
+        self.follow.setChecked(False)
+        self.refresh()
+
+    def remember(self, memory: QSettings) -> None:
+        """Keep the choices that suit any test."""
+        memory.setValue("span", self.span.currentText())
+        memory.setValue("logarithmic", self.logarithmic.isChecked())
+        memory.setValue("clock", self.clock.isChecked())
+
+    def recall(self, memory: QSettings) -> None:
+        """Take up the choices of last time."""
+        self.span.setCurrentText(str(memory.value("span", "1 h")))
+        self.plots.span_s = self.span.currentData()
+        self.logarithmic.setChecked(bool(memory.value("logarithmic", False, bool)))
+        self.clock.setChecked(bool(memory.value("clock", False, bool)))
+
     def refresh(self) -> None:
         """Redraw."""
         self.plots.refresh()
@@ -80,7 +100,7 @@ class Trends(QWidget):
     def _apply(self) -> None:
         plots = self.plots
         plots.follow, plots.logarithmic = self.follow.isChecked(), self.logarithmic.isChecked()
-        plots.started = self._timeline.header.started if self.clock.isChecked() else None
+        plots.by_clock = self.clock.isChecked()
         plots.model = self.model.currentData()
         self.refresh()
 
@@ -104,8 +124,8 @@ class Trends(QWidget):
         timeline, at_s = self._timeline, self.plots.cursor_s or 0.0
         record = int(np.searchsorted(timeline.time_s, at_s + 0.5 * timeline.header.interval_s)) - 1
         when = clock(at_s)
-        if started := timeline.header.started:
-            when += f" ({started + timedelta(seconds=at_s):%d %b %H:%M:%S})"
+        if timeline.header.started:
+            when += f" ({timeline.clock_text(at_s)})"
         known = 0 <= record < min(timeline.count, len(timeline.shown.values))
         if not known or at_s - timeline.time_s[record] > 2.5 * timeline.header.interval_s:
             return f"{when}: no record"

@@ -6,9 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
     QPushButton,
     QSizePolicy,
+    QTableWidget,
     QTreeWidget,
     QWidget,
 )
@@ -60,6 +62,22 @@ def table(widths: Mapping[str, int]) -> QTreeWidget:
     for column, letters in enumerate(widths.values()):
         made.setColumnWidth(column, letters * made.fontMetrics().horizontalAdvance("0"))
     return made
+
+
+def grid(headings: list[str]) -> QTableWidget:
+    """Return a table to type in."""
+    made = QTableWidget(0, len(headings))
+    made.setHorizontalHeaderLabels(headings)
+    made.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+    made.verticalHeader().hide()
+    made.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
+    return made
+
+
+def cell(table: QTableWidget, line: int, column: int) -> str:
+    """Return what is typed in a cell."""
+    item = table.item(line, column)
+    return item.text().strip() if item else ""
 
 
 def row(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:

@@ -1,26 +1,39 @@
 """The main window: which test is shown, and starting and stopping the recorder."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QStackedWidget
+from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMainWindow, QStackedWidget
 
+from labapp.gui import review
+from labapp.gui.actions import Actions
+from labapp.gui.calibration import CalibrationForm
+from labapp.gui.compare import CompareForm, load_curves
 from labapp.gui.console import Console
 from labapp.gui.dialogs import ask, tell
 from labapp.gui.home import Home
+from labapp.gui.jobs import Job
+from labapp.gui.limits import LimitsForm
+from labapp.gui.messages import MessagesForm
+from labapp.gui.new_test import NewTestForm
+from labapp.gui.pictures import save_picture
+from labapp.gui.rig_setup import RigSetupForm
 from labapp.gui.theme import DARK, LIGHT
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import label
 from labapp.recorder.children import Child
-from labapp.recorder.client import is_recording, start_recorder
+from labapp.recorder.client import is_recording, start_recorder, status_of
 from labapp.records import UserError
-from labapp.rig import Workspace
+from labapp.rig import AlarmSettings, Workspace
+from labapp.session import has_journal, open_session
 
 # A seed whose first flashover comes early. The chamber and the warning are the ordinary ones.
 DEMO_SEED, DEMO_SPEED = 0, 60
+_REPLAY_SPEED = 100.0
 _TICK_MS = 100
 
 
@@ -29,164 +42,294 @@ class MainWindow(QMainWindow):
 
     def __init__(self, workspace: Workspace, demo_speed: float = DEMO_SPEED) -> None:
         super().__init__()
-        self.setWindowTitle("labapp")
         self.workspace, self._demo_speed = workspace, demo_speed
-        dark = QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
-        self.theme = DARK if dark else LIGHT
+        self.memory = QSettings(str(workspace.root / ".window.ini"), QSettings.Format.IniFormat)
+        system_dark = QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
+        self.theme = DARK if self.memory.value("dark", system_dark, bool) else LIGHT
         self.theme.apply()
         self.console: Console | None = None
         self.recorder: Child | None = None
         self._starting: Path | None = None
         self._may_close = False
 
-        self._bar = self.addToolBar("Test")
-        self._bar.setMovable(False)
-        self.demo = self._action(
-            "Run a demo", "A simulated test, sped up: a flashover within two minutes.", self._demo
+        self.do = Actions(
+            self,
+            home=self._go_home,
+            open=self._choose_file,
+            report=lambda: review.make_report(self, self._shown.timeline.path),
+            picture=self._save_picture,
+            quit=self.close,
+            demo=lambda: self.record(
+                "demo", "--seed", DEMO_SEED, "--speed", demo_speed, "--duration", "4h"
+            ),
+            start=lambda: self._form(
+                lambda: NewTestForm(self, workspace, self._last_rig, self._start)
+            ),
+            pause=lambda: ask(
+                self,
+                "Nothing is recorded, and no alarm is given, while the test is paused.",
+                "Pause",
+                lambda: self._shown.command("pause"),
+            ),
+            resume=lambda: self._launch(self._shown.timeline.path, "--resume"),
+            end=lambda: ask(
+                self,
+                "Ending seals the session: it cannot be resumed, and takes no more notes. To "
+                "stop for a while, pause.",
+                "End the test",
+                self._end,
+            ),
+            note=lambda: self._shown.logbook.note.click(),
+            salinity=lambda: self._shown.logbook.salinity.click(),
+            limits=self._edit_limits,
+            replay=lambda: self.replay(self._shown.timeline.path, _REPLAY_SPEED),
+            setup=lambda: self._form(
+                lambda: RigSetupForm(self, workspace, self._last_rig, self.theme, self._rig_saved)
+            ),
+            calibrate=lambda: self._form(lambda: CalibrationForm(self, workspace, self._last_rig)),
+            messages=lambda: self._form(lambda: MessagesForm(self, workspace.calibration)),
+            dark=self._change_theme,
+            full=lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
         )
-        self.start = self._action("New test…", "Record a test on one of your rigs.", self._new_test)
-        self.open = self._action("Open…", "Replay a session.", self._choose_session)
-        self.pause = self._action("Pause", "Stop recording for now.", self._ask_pause)
-        self.resume = self._action("Resume", "Carry this test on.", self._resume)
-        self.end = self._action("End test…", "Stop for good, and seal the session.", self._ask_end)
-        self.replay_this = self._action("Replay", "Replay this test.", self._replay_this)
-
-        self.home = Home([self.demo, self.start, self.open])
+        self.home = Home(workspace, [self.do[name] for name in ("demo", "start", "setup", "open")])
+        self.home.opened.connect(self.open_session)
+        self.home.compared.connect(self._compare)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.home)
         self.setCentralWidget(self._pages)
         self.statusBar().addPermanentWidget(label(f"Workspace: {workspace.root}"))
+        self.setAcceptDrops(True)
         self.resize(1340, 700)
-        self._enable_actions()
+        if geometry := self.memory.value("geometry"):
+            self.restoreGeometry(geometry)
+        self._go_home()
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
 
     def pick_up(self) -> None:
-        """Attach to a test of this workspace that is being recorded."""
-        for journal in sorted(self.workspace.sessions.glob("*.h5.journal"), reverse=True):
-            if is_recording(path := journal.with_suffix("")):
-                self.open_session(path)
-                return
+        """Attach to a test that is being recorded, or offer to resume the last unfinished one."""
+        unfinished = [path for path in self.workspace.session_paths() if has_journal(path)]
+        if last := self.memory.value("unfinished"):  # it may be outside the workspace
+            unfinished.insert(0, Path(str(last)))
+        for path in sorted(unfinished, key=lambda path: not is_recording(path)):
+            with suppress(UserError), open_session(path) as session:
+                if (status := status_of(session)) != "ended":
+                    self._show(path, live=True)
+                    if status == "paused":
+                        ask(
+                            self,
+                            f"The test {path.name} has not ended, and is not being recorded.",
+                            "Resume it",
+                            self.do["resume"].trigger,
+                        )
+                    return
 
     def open_session(self, path: Path) -> None:
-        """Show a session: live if it is being recorded, and otherwise as a replay."""
-        self._show(path, is_recording(path), 100.0)
+        """Show a session: as it stands if its test has not ended, and otherwise as a replay."""
+        self._show(path, live=has_journal(path))
 
-    def replay(self, path: Path, speed: float) -> None:
+    def replay(self, path: Path, speed: float, alarms: AlarmSettings | None = None) -> None:
         """Replay a session from its start."""
-        self._show(path, False, speed)
+        self._show(path, False, speed, alarms)
 
     def record(self, label: str, *options: object) -> None:
         """Start a recorder on a new session, and show it once it runs."""
         try:
             self.workspace.prepare()
-            self._launch(self.workspace.new_session(label, datetime.now().astimezone()), *options)
+            path = self.workspace.new_session(label, datetime.now().astimezone())
+            self._launch(path, "--workspace", self.workspace.root, *options)
         except OSError as error:
             tell(self, f"Cannot record in {self.workspace.sessions}: {error.strerror}.")
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if self.console and self.console.status == "recording" and not self._may_close:
-            event.ignore()
-            text = "Recording goes on after the window closes. Open labapp again to see the test."
-            ask(self, text, "Close the window", lambda: QTimer.singleShot(0, self.close_for_good))
-            return
-        self._timer.stop()
-        self._drop_console()
 
     def close_for_good(self) -> None:
         """Close without asking. A recorder goes on."""
         self._may_close = True
         self.close()
 
-    def _action(self, text: str, tip: str, slot: Callable[[], object]) -> QAction:
-        action = QAction(text, self, toolTip=tip)
-        action.triggered.connect(lambda: slot())
-        self._bar.addAction(action)
-        return action
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.console and self.console.phase == "recording" and not self._may_close:
+            event.ignore()
+            text = (
+                "Recording and alarms go on after the window closes. Open labapp again to "
+                "see the test."
+            )
+            ask(self, text, "Close the window", lambda: QTimer.singleShot(0, self.close_for_good))
+            return
+        self._timer.stop()
+        self._drop_console()
+        self.memory.setValue("geometry", self.saveGeometry())
+        self.memory.sync()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasUrls())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._open_file(Path(event.mimeData().urls()[0].toLocalFile()))
+
+    @property
+    def _shown(self) -> Console:
+        assert self.console is not None
+        return self.console
+
+    @property
+    def _last_rig(self) -> str:
+        return str(self.memory.value("rig", ""))
 
     def _enable_actions(self) -> None:
-        status = self.console.status if self.console else ""
-        for action in (self.demo, self.start, self.open):
-            action.setEnabled(status != "recording" and not self._starting)
-        self.pause.setVisible(status == "recording")
-        self.end.setVisible(status == "recording")
-        self.resume.setVisible(status in ("paused", "lost") and not self._starting)
-        self.replay_this.setVisible(status in ("paused", "ended"))
+        phase = self.console.phase if self.console else ""
+        busy, idle = phase == "recording" or bool(self._starting), phase in ("paused", "lost")
+        is_open = phase == "recording" or idle
+        self.do.enable(
+            home=bool(phase),
+            **dict.fromkeys(("report", "picture"), bool(phase)),
+            **dict.fromkeys(("demo", "start", "setup", "calibrate"), not busy),
+            pause=phase == "recording",
+            resume=idle and not busy,
+            **dict.fromkeys(("end", "note", "salinity"), is_open),
+            limits=bool(phase),
+            replay=phase in ("paused", "ended"),
+        )
 
     def _launch(self, path: Path, *options: object) -> None:
         self.recorder, self._starting = start_recorder(path, *options), path
+        self.memory.setValue("unfinished", str(path))
         self.statusBar().showMessage("Starting the recorder…")
         self._enable_actions()
 
     def _tick(self) -> None:
-        if self._starting and is_recording(self._starting):
-            path, self._starting = self._starting, None
+        if (path := self._starting) and is_recording(path):
+            self._starting = None
             self.statusBar().clearMessage()
-            self._show(path, True, 1.0)
+            if not (
+                self.console and self.console.timeline.live and self.console.timeline.path == path
+            ):
+                self._show(path, live=True)
         if self.recorder and not self.recorder.running:
             complaint, self.recorder, self._starting = self.recorder.complaint(), None, None
-            self.statusBar().clearMessage()
             self._enable_actions()
             if "labapp: " in complaint:
+                self.statusBar().clearMessage()
                 tell(self, complaint.rpartition("labapp: ")[2])
-            elif complaint:
-                tell(self, "The recorder stopped: " + complaint.rpartition("\n")[2])
-        if self.console:
-            self.console.tick()
+        (self.console or self.home).tick()
 
-    def _show(self, path: Path, live: bool, speed: float) -> None:
+    def _show(
+        self,
+        path: Path,
+        live: bool,
+        speed: float = _REPLAY_SPEED,
+        alarms: AlarmSettings | None = None,
+    ) -> None:
+        if self._beside(lambda other: other._show(path, live, speed, alarms)):
+            return
         try:
-            timeline = Timeline(path, live)
+            timeline = Timeline(path, live, alarms)
         except UserError as error:
             tell(self, str(error))
             return
         self._drop_console()
-        self.console = Console(timeline, self.theme, speed)
-        self.console.status_changed.connect(self._enable_actions)
+        self.console = Console(timeline, self.theme, self.memory, speed)
+        self.console.phase_changed.connect(self._enable_actions)
         self._pages.setCurrentIndex(self._pages.addWidget(self.console))
         self.setWindowTitle(
             " — ".join(filter(None, [self.console.mark.text(), path.name, "labapp"]))
         )
         self._enable_actions()
 
+    def _beside(self, do: "Callable[[MainWindow], object]") -> bool:
+        """A test being recorded stays on screen, so anything else gets a window of its own."""
+        if not (self.console and self.console.phase == "recording"):
+            return False
+        self.other = MainWindow(self.workspace, self._demo_speed)
+        self.other.setParent(self, Qt.WindowType.Window)
+        self.other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.other.show()
+        do(self.other)
+        return True
+
     def _drop_console(self) -> None:
         if console := self.console:
             self.console = None
-            console.timeline.close()
+            console.leave()
             self._pages.removeWidget(console)
             console.deleteLater()
 
-    def _demo(self) -> None:
-        self.record("demo", "--seed", DEMO_SEED, "--speed", self._demo_speed, "--duration", "4h")
+    def _go_home(self) -> None:
+        if not self._beside(lambda _: None):
+            self._drop_console()
+            self.setWindowTitle("labapp")
+            self.home.reload()
+            self._enable_actions()
 
-    def _new_test(self) -> None:
-        self.workspace.prepare()
-        rig, _ = QFileDialog.getOpenFileName(
-            self, "Rig file", str(self.workspace.calibration), "*.toml"
-        )
-        if rig:
-            self.record("test", "--rig", rig)
+    def _form(self, make: Callable[[], QDialog]) -> None:
+        try:
+            self.workspace.prepare()
+            make().open()
+        except OSError as error:
+            tell(self, f"Cannot use the workspace {self.workspace.root}: {error.strerror}.")
 
-    def _choose_session(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Open", str(self.workspace.sessions), "*.h5")
+    def _start(self, rig: Path, options: list[object]) -> None:
+        self.memory.setValue("rig", rig.name)
+        self.record("test", *options)
+
+    def _rig_saved(self, name: str) -> None:
+        self.memory.setValue("rig", name)
+        self.statusBar().showMessage(f"Saved {name}. Next: Rig > Calibrate, then New test.")
+
+    def _end(self) -> None:
+        self._shown.command("end")
+        if not is_recording(path := self._shown.timeline.path):
+            self.recorder = start_recorder(path, "--resume")  # which now only seals it
+
+    def _choose_file(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Open", str(self.workspace.sessions))
         if name:
-            self.open_session(Path(name))
+            self._open_file(Path(name))
 
-    def _ask_pause(self) -> None:
-        if console := self.console:
-            text = "Nothing is recorded, and no alarm is given, while the test is paused."
-            ask(self, text, "Pause", lambda: console.command("pause"))
+    def _open_file(self, path: Path) -> None:
+        self.open_session(path)
 
-    def _ask_end(self) -> None:
-        if console := self.console:
-            text = "Ending seals the session, and it cannot be resumed. To stop for a while, pause."
-            ask(self, text, "End the test", lambda: console.command("end"))
+    def _edit_limits(self) -> None:
+        console, timeline = self._shown, self._shown.timeline
+        if console.phase in ("ended", "replay"):
 
-    def _resume(self) -> None:
+            def attempt(alarms: AlarmSettings) -> None:
+                review.try_settings(
+                    self,
+                    timeline.path,
+                    alarms,
+                    lambda: self.replay(timeline.path, _REPLAY_SPEED, alarms),
+                )
+
+            LimitsForm(self, timeline.alarm_settings, "Try them", attempt).open()
+        else:
+            LimitsForm(
+                self,
+                timeline.alarm_settings,
+                "Apply and log",
+                lambda alarms: console.command("limits", alarms=alarms.model_dump()),
+            ).open()
+
+    def _compare(self, paths: list[Path]) -> None:
+        Job(
+            self,
+            "Reading the tests…",
+            lambda progress: load_curves(paths, progress),
+            lambda curves: CompareForm(self, curves, self.theme, self.workspace.sessions).show(),
+        )
+
+    def _save_picture(self) -> None:
+        console = self._shown
+        plot = (
+            console.waveforms
+            if console.waveforms and console.waveforms.isVisible()
+            else console.trends.plots
+        )
+        save_picture(plot, console.timeline.path.with_suffix(".png"), console.mark.text())
+
+    def _change_theme(self) -> None:
+        self.theme = LIGHT if self.theme is DARK else DARK
+        self.theme.apply()
+        self.memory.setValue("dark", self.theme is DARK)
         if self.console:
-            self._launch(self.console.timeline.path, "--resume")
-
-    def _replay_this(self) -> None:
-        if self.console:
-            self.replay(self.console.timeline.path, 100.0)
+            self.console.restyle(self.theme)

@@ -8,13 +8,12 @@ from datetime import datetime
 import numpy as np
 
 from labapp.measure import Measurer, fit_harmonics, mains_frequency_hz
-from labapp.recorder.checks import input_names, read_seconds
+from labapp.recorder.checks import read_seconds
 from labapp.recorder.sources import meter_spec, sampling
 from labapp.records import UserError
 from labapp.rig import Calibration, Rig
 from labapp.rig.calibration import Gain, Zero
 
-HEADINGS = ("Input", "Zero", "Gain", "Clips at (peak)", "State")
 _SECONDS = 3
 _LIVE_SHARE = 0.001  # of an input's range; more than this at the mains frequency is not pickup
 _PLAUSIBLE_GAIN = (0.8, 1.25)
@@ -26,7 +25,7 @@ def zeroed(rig: Rig, calibration: Calibration, now: datetime) -> Calibration:
     """Measure every input's offset and noise. Under voltage that would erase real current."""
     with sampling(rig) as (source, stream):
         _, volts = read_seconds(source, Measurer(rig, stream), _SECONDS)
-    for name, own, range_v in zip(input_names(rig), volts, stream.range_v, strict=True):
+    for name, own, range_v in zip(rig.input_names, volts, stream.range_v, strict=True):
         frequency_hz = mains_frequency_hz(own, stream.rate_hz) or rig.mains_hz
         dc, phasors, _ = fit_harmonics(own[None], frequency_hz / stream.rate_hz)
         level_v = abs(dc[0]) / 2 if rig.signal == "rms-level" else abs(phasors[0, 0])
@@ -43,7 +42,7 @@ def measure_point(rig: Rig, calibration: Calibration, index: int) -> float:
     """Return what an input reads now with no gain applied: mA, or kV for the divider."""
     with sampling(rig) as (source, stream):
         records, volts = read_seconds(source, Measurer(rig, stream, calibration), _SECONDS)
-    name, channel = input_names(rig)[index], calibration.channels[index]
+    name, channel = rig.input_names[index], calibration.channels[index]
     readings = records["rms_ma"][:, index] if index < len(rig.names) else records["voltage_kv"]
     if np.abs(volts[index]).max() >= 0.999 * stream.range_v[index]:
         raise UserError(f"{name} clips. Use a lower point.")
@@ -107,24 +106,3 @@ def describe_gain(gain: Gain) -> str:
     """Return a gain with its uncertainty and residuals."""
     residuals = ", ".join(f"{each:+.2f}" for each in gain.residuals_percent)
     return f"Gain {gain.factor:.4f} ± {gain.uncertainty_percent:.2f} %; residuals {residuals} %."
-
-
-def calibration_table(rig: Rig, calibration: Calibration, now: datetime) -> list[list[str]]:
-    """Return a row under `HEADINGS` for each input."""
-    rows = []
-    for name, each, channel in zip(input_names(rig), rig.inputs, calibration.channels, strict=True):
-        zero, gain = channel.zero, channel.gain
-        unit = "kV" if each is rig.divider else "mA"
-        rows.append(
-            [
-                name,
-                f"{1000 * zero.offset_v:+.2f} mV, noise {1000 * zero.noise_v:.2f} mV"
-                if zero
-                else "none",
-                f"{gain.factor:.4f} ± {gain.uncertainty_percent:.2f} %" if gain else "none",
-                f"{each.range_v * channel.scale:.3g} {unit}",
-                channel.doubt(now, rig.calibration_days)
-                or f"of {gain.made if gain else now:%Y-%m-%d}",
-            ]
-        )
-    return rows

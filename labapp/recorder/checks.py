@@ -36,11 +36,6 @@ def read_seconds(source: Source, measurer: Measurer, count: int) -> tuple[Record
     return Records.join([record for record, _ in seconds]), np.hstack([v for _, v in seconds])
 
 
-def input_names(rig: Rig) -> list[str]:
-    """Return a name for each input."""
-    return [*rig.names, "Voltage"][: len(rig.inputs)]
-
-
 def check_rig(
     rig: Rig, calibration: Calibration, out: Path, duration_s: float | None
 ) -> list[Finding]:
@@ -49,7 +44,10 @@ def check_rig(
         try:
             with sampling(rig) as (source, stream):
                 record, volts = read_seconds(source, Measurer(rig, stream, calibration), 1)
-            findings = [*_device(rig, stream), *_inputs(rig, stream, calibration, record, volts)]
+            findings = [
+                *_device(rig, stream, record),
+                *_inputs(rig, stream, calibration, record, volts),
+            ]
         except UserError as error:
             findings = [Finding("Device", "fail", str(error))]
         for instrument in rig.instruments:
@@ -66,7 +64,7 @@ def check_rig(
     return [*findings, *_calibration(rig, calibration), *_disks(rig, out, duration_s)]
 
 
-def _device(rig: Rig, stream: Stream) -> Iterator[Finding]:
+def _device(rig: Rig, stream: Stream, record: Records) -> Iterator[Finding]:
     identity = ", ".join(
         stream.identity[key] for key in ("device", "driver") if key in stream.identity
     )
@@ -74,6 +72,8 @@ def _device(rig: Rig, stream: Stream) -> Iterator[Finding]:
         yield Finding("Device", "fail", f"{identity}: simulated in NI MAX, so it measures nothing.")
     else:
         yield Finding("Device", "ok", f"{identity}.")
+    if rig.signal == "waveform" and abs((found_hz := record["frequency_hz"][0]) - rig.mains_hz) > 2:
+        yield Finding("Mains", "note", f"{found_hz:.1f} Hz, but the rig file says {rig.mains_hz}.")
     per_cycle = stream.rate_hz / rig.mains_hz
     text = f"{stream.rate_hz:,.1f} samples a second, {per_cycle:.0f} a cycle."
     if per_cycle < _LEAST_SAMPLES_PER_CYCLE and rig.signal == "waveform":
@@ -87,7 +87,7 @@ def _inputs(
 ) -> Iterator[Finding]:
     # A third difference leaves noise and takes out mains harmonics; its median ignores pulses.
     noise_v = np.median(np.abs(np.diff(volts, 3)), axis=1) / 0.6745 / math.sqrt(20)
-    for index, name in enumerate(input_names(rig)):
+    for index, name in enumerate(rig.input_names):
         unit, scale = "mA" if index < len(rig.names) else "kV", calibration.channels[index].scale
         value = record["rms_ma"][0, index] if unit == "mA" else record["voltage_kv"][0]
         range_v, own = stream.range_v[index], volts[index]
@@ -117,7 +117,7 @@ def _calibration(rig: Rig, calibration: Calibration) -> Iterator[Finding]:
     now = datetime.now().astimezone()
     doubts = [channel.doubt(now, rig.calibration_days) for channel in calibration.channels]
     for doubt in sorted(set(doubts) - {""}):
-        names = [name for name, own in zip(input_names(rig), doubts, strict=True) if own == doubt]
+        names = [name for name, own in zip(rig.input_names, doubts, strict=True) if own == doubt]
         yield Finding("Calibration", "note", f"{', '.join(names)}: {doubt}.")
     if not any(doubts):
         oldest = min(channel.gain.made for channel in calibration.channels if channel.gain)

@@ -11,7 +11,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from labapp.recorder.children import Child
-from labapp.session import has_journal, journal_folder
+from labapp.records import Kind
+from labapp.session import Session, has_journal, journal_folder
 
 
 def recorder_lock(path: Path) -> FileLock:
@@ -30,6 +31,13 @@ def is_recording(path: Path) -> bool:
         return True
     except OSError:  # a read-only copy, or the test has just ended
         return False
+
+
+def status_of(session: Session) -> str:
+    """Return whether a test is recording, paused (or cut short), or has ended."""
+    if session.sealed or any(event.kind is Kind.ENDED for event in session.events()):
+        return "ended"
+    return "recording" if is_recording(session.path) else "paused"
 
 
 def start_recorder(path: Path, *options: object) -> Child:

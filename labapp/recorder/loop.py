@@ -10,18 +10,20 @@ from typing import Protocol
 
 from labapp.alarms import Board
 from labapp.recorder.acquisition import Acquisition
+from labapp.recorder.annunciator import Annunciator
 from labapp.recorder.capturing import Capturer
 from labapp.recorder.checkpoints import Checkpoints
 from labapp.recorder.client import receive
 from labapp.recorder.commands import Control, interpret
 from labapp.recorder.disk import DiskWatch
+from labapp.recorder.faults import fault_changes, worded
 from labapp.recorder.health import Faults, Health
 from labapp.recorder.monitoring import Monitoring
 from labapp.recorder.opening import Opened
 from labapp.recorder.queues import drain
 from labapp.recorder.status import Status, write_status
 from labapp.recorder.store import Batch, Store
-from labapp.records import Event, Kind, Records, State, UserError, fault_event
+from labapp.records import Event, Kind, Records, UserError
 from labapp.session import Journal
 
 _POLL_S = 0.1
@@ -53,7 +55,12 @@ class Recorder:
     ) -> None:
         self._path, self._opened, self._journal = path, opened, journal
         self._checkpoints, self._report = checkpoints, report
-        self._rig, self._now_s = opened.rig, opened.first_s
+        self._header = journal.header.model_copy(
+            update={"rig": opened.rig, "calibration": opened.calibration}
+        )
+        self._now_s = opened.first_s
+        self._monitored_s = -math.inf
+        self._annunciator = Annunciator(opened, path.name)
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
         self._store = Store(path, journal)
         self._disk = DiskWatch(path, opened.rig)
@@ -72,21 +79,22 @@ class Recorder:
 
     def run(self, interrupted: threading.Event) -> bool:
         """Record, and return whether the test has ended."""
-        for _ in receive(self._path):
-            pass  # meant for an earlier recorder
         self._take(
             Batch(
                 events=list(self._opened.events),
                 notes={"duration_s": str(self._opened.duration_s or "")},
             )
         )
+        for text in receive(self._path):  # left for an earlier recorder: keep what was entered
+            if isinstance(entry := interpret(text, self._now_s, self._header), Event):
+                self._take(Batch(events=[entry]))
         self._monitoring.start()
         self._acquisition.start()
         while self._acquisition.is_alive() and time.monotonic() < self._stop_by:
             self._step(interrupted)
             for command in receive(self._path):
                 self._obey(command)
-            self._raise_faults(self._faults())
+            self._take(Batch(events=fault_changes(self._board, self._faults(), self._now_s)))
             self._replace_monitor()
             self._checkpoints.poll()
 
@@ -102,8 +110,10 @@ class Recorder:
             )
         )
         self._step(interrupted)
+        self._annunciator.tell(f"Recording has stopped. {text}")
         self._capturer.close()
         self._wait_for_the_disk(interrupted)
+        self._annunciator.close()
         return kind is Kind.ENDED
 
     def _step(self, interrupted: threading.Event) -> None:
@@ -140,12 +150,14 @@ class Recorder:
                 event.text,
             )
             self._report.event(event)
-            self._board.feed([event])
+            self._annunciator.announce(self._board.feed([event]))
             if event.kind is Kind.SETTINGS:
+                self._header = self._header.after([event])
                 self._monitoring.give(event)
             if event.flashover_s is not None:
                 self._capturer.flashover(event.flashover_s)
                 self._checkpoints.request()
+        self._monitored_s = float(batch.notes.get("monitored_s", self._monitored_s))
         if batch != Batch():
             self._store.add(batch)
         for event in self._store.flush():
@@ -158,7 +170,7 @@ class Recorder:
         self._stop_by = min(self._stop_by, time.monotonic() + _STOPPING_S)  # a driver can hang
 
     def _obey(self, text: str) -> None:
-        match interpret(text, self._now_s):
+        match interpret(text, self._now_s, self._header):
             case Control.END:
                 self._stop(Kind.ENDED, "Ended by the operator.")
             case Control.PAUSE:
@@ -174,58 +186,27 @@ class Recorder:
         """Return everything that is wrong now."""
         if self._disk.look():
             self._store.make_reserve()
-        opened, acquisition = self._opened, self._acquisition
+        opened, acquisition, messenger = (
+            self._opened,
+            self._acquisition,
+            self._annunciator.messenger,
+        )
         silent = time.monotonic() - acquisition.delivered_at > _SILENCE_S / min(opened.speed, 1)
         if not (self._monitoring.reduced_until or self._monitoring.trouble):
             self._monitor_trouble = ""
         troubles = {
-            "no data": (
-                acquisition.trouble or "The device sends nothing." * silent,
-                "{} labapp keeps trying.",
-            ),
-            "disk full": (
-                self._store.trouble,
-                "Records are held in memory only ({}). Make room, and do not restart.",
-            ),
-            "disk space": (self._disk.trouble, "{}"),
-            "checkpoint": (
-                self._checkpoints.trouble,
-                "Records are safe, but the .h5 file lags: {}",
-            ),
-            "second copy": (
-                self._checkpoints.copy_trouble,
-                "The second copy is not up to date: {}",
-            ),
-            "outputs": (
-                opened.outputs.trouble if opened.outputs else "",
-                "The horn and trip lines are not driven: {}",
-            ),
-            "monitor": (
-                self._monitor_trouble,
-                "The monitor failed ({}), and restarts without forecasts.",
-            ),
+            "no data": acquisition.trouble or ("The device sends nothing." if silent else ""),
+            "disk full": self._store.trouble,
+            "disk space": self._disk.trouble,
+            "checkpoint": self._checkpoints.trouble,
+            "second copy": self._checkpoints.copy_trouble,
+            "outputs": opened.outputs.trouble if opened.outputs else "",
+            "monitor": self._monitor_trouble,
+            "messages": messenger.trouble if messenger else "",
         }
         for quantity, meter in opened.instruments.meters.items():
-            troubles[f"{quantity.replace('_', ' ')} meter"] = (meter.trouble(), "No reading: {}.")
-        found = {(0, name): text.format(why) for name, (why, text) in troubles.items() if why}
-        return found | self._health.faults(self._board, self._now_s)
-
-    def _raise_faults(self, faults: Faults) -> None:
-        active = [
-            (a.event.position, a.name) for a in self._board.active if a.event.kind is Kind.FAULT
-        ]
-        now_s = self._now_s
-        events = [
-            fault_event(now_s, n, text, p)
-            for (p, n), text in faults.items()
-            if (p, n) not in active
-        ]
-        gone = [
-            (p, n) for p, n in active if (p, n) not in faults and n != "forecaster"
-        ]  # the monitor's own
-        events += [fault_event(now_s, n, f"Cleared: {n}.", p, on=False) for p, n in gone]
-        if events:
-            self._take(Batch(events=events))
+            troubles[f"{quantity.replace('_', ' ')} meter"] = meter.trouble()
+        return worded(troubles) | self._health.faults(self._board, self._monitored_s)
 
     def _replace_monitor(self) -> None:
         if not (trouble := self._monitoring.trouble):
@@ -237,28 +218,19 @@ class Recorder:
             self._monitoring.start()
 
     def _show(self) -> None:
-        """Drive the outputs, and tell the window."""
-        board = self._board
-        if outputs := self._opened.outputs:
-            latched = [*board.active, *board.unacknowledged]
-            outputs.set(
-                {
-                    "horn": any(alarm.name != State.WATCH for alarm in board.unacknowledged),
-                    "lamp": bool(latched),
-                    "trip": any(alarm.name == State.WARNING for alarm in latched),
-                }
-            )
+        """Sound the alarms, and tell the window."""
+        board, sounder = self._board, self._annunciator.sounder
+        self._annunciator.follow(board, self._now_s, self._store.saved)
         if time.monotonic() - self._status_at >= _STATUS_EVERY_S:
             self._status_at = time.monotonic()
-            positions = range(1, len(self._rig.names) + 1)
-            states = [(board.state(p).value, board.reason(p)) for p in positions]
-            faults = [
-                a.event.text
-                for a in board.active
-                if a.event.kind is Kind.FAULT and not a.event.position
-            ]
+            positions = range(1, len(self._header.names) + 1)
             status = Status(
-                self._store.held, self._current_ma, states, faults, self._acquisition.latest
+                self._store.held,
+                self._current_ma,
+                [(board.state(p).value, board.reason(p)) for p in positions],
+                [alarm.event.text for alarm in board.active if not alarm.event.position],
+                bool(sounder and sounder.mute),
+                self._acquisition.latest,
             )
             write_status(self._path, status)
 

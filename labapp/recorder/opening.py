@@ -16,11 +16,12 @@ from labapp.measure import Measurer
 from labapp.recorder.checks import check_rig
 from labapp.recorder.client import recorder_lock
 from labapp.recorder.clocks import moment
+from labapp.recorder.commands import settings_event
 from labapp.recorder.disk import free_bytes
 from labapp.recorder.sources import Instruments, devices_held, make_source, open_outputs
 from labapp.recorder.store import reserve_file
 from labapp.records import CONDITIONS, Event, Forecasts, Kind, Records, UserError, gap_event
-from labapp.rig import Calibration, Rig, load_rig
+from labapp.rig import Calibration, Rig, Sheet, load_rig
 from labapp.session import Header, Journal, has_journal, open_session, refuse_existing
 from labapp_drivers import Source, Stream
 
@@ -39,6 +40,7 @@ class Request:
     speed: float | None = None
     seed: int | None = None
     resume: bool = False
+    sheet: Sheet | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Opened:
 
     rig: Rig
     calibration: Calibration
+    calibration_folder: Path
     source: Source
     stream: Stream
     instruments: Instruments
@@ -73,22 +76,19 @@ def with_conditions(records: Records, conditions: Mapping[str, float]) -> Record
     return Records({**records.columns, **columns})
 
 
-def settings_event(time_s: float, text: str, rig: Rig, calibration: Calibration) -> Event:
-    """Return the event that puts another rig or calibration in force."""
-    details = {"rig": rig.model_dump_json(), "calibration": calibration.model_dump_json()}
-    return Event(time_s, Kind.SETTINGS, text, 0, details)
-
-
 def open_new(request: Request, stack: ExitStack) -> tuple[Opened, Journal]:
     """Open the hardware, and only then make the session, so that a failed start leaves nothing."""
     refuse_existing(request.path)
-    rig = request.rig or load_rig()
+    sheet = request.sheet or Sheet()
+    rig = sheet.narrow(request.rig or load_rig())
     _refuse_simulator_options(request, rig)
     calibration = Calibration.newest(rig, request.calibration_folder)
     # Only a device that will not run stops the start: a doubtful test is better than none.
     findings = check_rig(rig, calibration, request.path, request.duration_s)
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
-    opened = _open_hardware(rig, calibration, seed, request.speed or 1.0, 0, stack)
+    opened = _open_hardware(
+        rig, calibration, request.calibration_folder, seed, request.speed or 1.0, 0, stack
+    )
     stream = opened.stream
     header = Header(
         origin="simulated" if stream.simulated else "measured",
@@ -97,6 +97,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[Opened, Journal]:
         source={**stream.identity, "sample_rate_hz": repr(stream.rate_hz)},
         rig=rig,
         calibration=calibration,
+        sheet=sheet,
     )
     examples = {"records": opened.example(), "forecasts": Forecasts.none(len(rig.names))}
     notes = {
@@ -140,7 +141,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
     logged = journal.events(0, counts["events"])
     was = journal.header.after(logged)
     assert was.rig is not None
-    rig = request.rig or was.rig
+    rig = was.sheet.narrow(request.rig) if request.rig else was.rig
     _refuse_simulator_options(request, rig)
     if _wiring(rig) != _wiring(was.rig):
         raise UserError(
@@ -154,7 +155,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
     )
     calibration = Calibration.newest(rig, folder, was.calibration)
     seed, speed = int(was.source.get("seed", 0)), request.speed or float(journal.note("speed") or 1)
-    opened = _open_hardware(rig, calibration, seed, speed, counts["records"], stack)
+    opened = _open_hardware(rig, calibration, folder, seed, speed, counts["records"], stack)
     if opened.stream.simulated != (was.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
@@ -196,13 +197,19 @@ def _refuse_simulator_options(request: Request, rig: Rig) -> None:
 
 
 def _open_hardware(
-    rig: Rig, calibration: Calibration, seed: int, speed: float, seconds_done: int, stack: ExitStack
+    rig: Rig,
+    calibration: Calibration,
+    folder: Path,
+    seed: int,
+    speed: float,
+    seconds_done: int,
+    stack: ExitStack,
 ) -> Opened:
     stack.enter_context(devices_held(rig))
     outputs = open_outputs(rig, stack)  # first, because a cDAQ watchdog must be
     source = stack.enter_context(closing(make_source(rig, seed, speed, seconds_done)))
     instruments = stack.enter_context(closing(Instruments(rig, source)))
-    return Opened(rig, calibration, source, source.open(), instruments, outputs, speed)
+    return Opened(rig, calibration, folder, source, source.open(), instruments, outputs, speed)
 
 
 def _lock(path: Path, stack: ExitStack) -> None:

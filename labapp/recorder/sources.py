@@ -35,8 +35,7 @@ def make_source(rig: Rig, seed: int, speed: float, seconds_done: int = 0) -> Sou
         inputs, range_v = [i.input for i in rig.inputs], [i.range_v for i in rig.inputs]
         return DaqSource(inputs, range_v, rig.daq.terminal, rig.sample_rate_hz, rig.daq.scan_order)
     chamber = simulated_chamber(rig, seed)
-    for _ in range(seconds_done):
-        chamber.step()
+    chamber.skip(seconds_done)
     shunts_ohm = [insulator.shunt_ohm for insulator in rig.insulators]
     ratio = rig.divider.ratio if rig.divider else None
     return SimulatedSource(chamber, shunts_ohm, ratio, rig.sample_rate_hz, seed, speed)

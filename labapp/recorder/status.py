@@ -29,6 +29,7 @@ class Status:
     current_ma: list[float]
     states: list[tuple[str, str]]  # each insulator's state and reason
     faults: list[str]
+    mute: bool  # the recorder could not make a sound, so the window should
     waveform: Capture | None
 
 

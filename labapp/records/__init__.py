@@ -12,7 +12,16 @@ from labapp.records.arrays import (
     trailing_sum,
 )
 from labapp.records.errors import UserError
-from labapp.records.events import Event, Kind, State, clock, fault_event, flashover_times, gap_event
+from labapp.records.events import (
+    Event,
+    Kind,
+    State,
+    clock,
+    corrected,
+    fault_event,
+    flashover_times,
+    gap_event,
+)
 from labapp.records.tables import (
     CONDITIONS,
     FORECAST_EVERY_S,
@@ -44,6 +53,7 @@ __all__ = [
     "Tail",
     "UserError",
     "clock",
+    "corrected",
     "fault_event",
     "flashover_times",
     "gap_event",

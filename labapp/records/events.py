@@ -1,6 +1,6 @@
 """Insulator states, and the events that make up a test's log."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -31,6 +31,13 @@ class Kind(StrEnum):
     CHECK = "check"
     SETTINGS = "settings"
     ACKNOWLEDGED = "acknowledged"
+    SHELVED = "shelved"
+    UNSHELVED = "unshelved"
+    NOTE = "note"
+    SALINITY = "salinity"
+    VERDICT = "verdict"
+    REMOVED = "removed"
+    RESTORED = "restored"
 
 
 @dataclass(frozen=True)
@@ -68,8 +75,18 @@ def gap_event(from_s: float, to_s: float, reason: str) -> Event:
 
 
 def flashover_times(events: Iterable[Event], position: int) -> list[float]:
-    """Return when an insulator flashed over."""
-    return [e.flashover_s for e in events if e.position == position and e.flashover_s is not None]
+    """Return when an insulator flashed over: as detected, unless the operator said otherwise."""
+    own = [event for event in events if event.position == position]
+    stands = {event.flashover_s: True for event in own if event.flashover_s is not None}
+    for event in own:
+        if event.kind is Kind.VERDICT:
+            stands[float(event.details["at_s"])] = event.details["verdict"] != "rejected"
+    return sorted(time_s for time_s, true in stands.items() if true)
+
+
+def corrected(events: Sequence[Event]) -> set[int]:
+    """Return the numbers of the entries that a later one replaces. They stay in the log."""
+    return {int(event.details["corrects"]) for event in events if "corrects" in event.details}
 
 
 def clock(seconds: float) -> str:

@@ -1,8 +1,9 @@
 """Validated settings, calibrations, and where they are kept."""
 
 from labapp.rig.calibration import Calibration
-from labapp.rig.files import checked, load_rig, save_rig, shipped_rigs
+from labapp.rig.files import checked, load_rig, load_settings, save_rig, shipped_rigs
 from labapp.rig.settings import MAX_INSULATORS, AlarmSettings, ForecastSettings, Rig
+from labapp.rig.sheet import Sheet, Specimen
 from labapp.rig.workspace import Workspace
 
 __all__ = [
@@ -11,9 +12,12 @@ __all__ = [
     "Calibration",
     "ForecastSettings",
     "Rig",
+    "Sheet",
+    "Specimen",
     "Workspace",
     "checked",
     "load_rig",
+    "load_settings",
     "save_rig",
     "shipped_rigs",
 ]

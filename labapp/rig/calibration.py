@@ -12,6 +12,7 @@ from labapp.rig.section import Positive, Section
 from labapp.rig.settings import Rig
 
 SUFFIX = ".cal.toml"
+HEADINGS = ("Input", "Zero", "Gain", "Clips at (peak)", "State")
 
 
 class Zero(Section):
@@ -83,6 +84,26 @@ class Calibration(Section):
         return nominal.model_copy(
             update={"channels": channels, "made": own[-1].made if own else None}
         )
+
+    def table(self, rig: Rig, now: datetime) -> list[list[str]]:
+        """Return a row under `HEADINGS` for each input."""
+        rows = []
+        for name, each, channel in zip(rig.input_names, rig.inputs, self.channels, strict=True):
+            zero, gain = channel.zero, channel.gain
+            unit = "kV" if each is rig.divider else "mA"
+            rows.append(
+                [
+                    name,
+                    f"{1000 * zero.offset_v:+.2f} mV, noise {1000 * zero.noise_v:.2f} mV"
+                    if zero
+                    else "none",
+                    f"{gain.factor:.4f} ± {gain.uncertainty_percent:.2f} %" if gain else "none",
+                    f"{each.range_v * channel.scale:.3g} {unit}",
+                    channel.doubt(now, rig.calibration_days)
+                    or f"of {gain.made if gain else now:%Y-%m-%d}",
+                ]
+            )
+        return rows
 
     def save(self, folder: Path, now: datetime) -> Path:
         """Write a new dated file."""

@@ -66,6 +66,14 @@ class Storage(Section):
     copy_to: str | None = None
 
 
+class Attention(Section):
+    """Sound and messages. The addresses hold secrets, so they are not part of the rig."""
+
+    sound: bool = True
+    repeat_min: Positive = 10
+    still_recording_h: Positive = 12
+
+
 class Rig(Section):
     """A chamber, its wiring and its settings."""
 
@@ -87,6 +95,7 @@ class Rig(Section):
     reference: Meter | None = None
     outputs: Outputs = Outputs()
     storage: Storage = Storage()
+    attention: Attention = Attention()
     simulator: SimulatorSettings = SimulatorSettings()
     forecast: ForecastSettings = ForecastSettings()
     alarms: AlarmSettings = AlarmSettings()
@@ -130,6 +139,11 @@ class Rig(Section):
     def inputs(self) -> tuple[Input, ...]:
         """The insulators, then the divider if there is one."""
         return (*self.insulators, *([self.divider] if self.divider else []))
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """A name for each of `inputs`."""
+        return (*self.names, "Voltage")[: len(self.inputs)]
 
     @property
     def conditions(self) -> tuple[str, ...]:

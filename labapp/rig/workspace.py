@@ -38,6 +38,17 @@ class Workspace:
         """Where rig and calibration files are kept."""
         return self.root / "calibration"
 
+    @property
+    def last_sheet(self) -> Path:
+        """The test sheet that the window used last."""
+        return self.root / "last-test.toml"
+
+    def session_paths(self) -> list[Path]:
+        """Return the sessions, also one whose first checkpoint never came, newest first."""
+        found = [*self.sessions.glob("*.h5"), *self.sessions.glob("*.h5.journal")]
+        paths = {path.with_suffix("") if path.is_dir() else path for path in found}
+        return sorted((path for path in paths if not path.name.startswith(".")), reverse=True)
+
     def prepare(self) -> None:
         """Make the folders, and put the example rig files into a new workspace."""
         self.sessions.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from labapp.session.header import FORMAT_VERSION, Header, Summary, check_version
 FORMAT_NAME = "labapp session"
 BLOCK_ROWS = 8192
 _COMPRESSED = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
-_JSON_FIELDS = ("source", "rig", "calibration")
+_JSON_FIELDS = ("source", "rig", "calibration", "sheet")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labapp import __version__
 from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, nans
-from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig
+from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
 
 FORMAT_VERSION = 1
 
@@ -31,6 +31,7 @@ class Header(BaseModel):
     source: dict[str, str] = {}  # the device, or the imported file
     rig: Rig | None = None
     calibration: Calibration | None = None
+    sheet: Sheet = Sheet()
 
     @property
     def settings(self) -> tuple[ForecastSettings, AlarmSettings]:

@@ -72,6 +72,14 @@ class Chamber:
             "meter_kv": self.programme.voltage_kv * self.energised,
         }
 
+    def skip(self, seconds: int) -> None:
+        """Advance unseen. Hours after the last step nothing changes any more, so that is leapt."""
+        end_s = self.time_s + seconds
+        settled_s = len(self.programme.salinity_kg_m3) * self.programme.step_s + 6 * 3600
+        while self.time_s < min(end_s, settled_s):
+            self.step()
+        self.time_s = end_s
+
     def step(self) -> list[Second]:
         """Return what flows through each specimen in the next second."""
         fog_kg_m3, energised = self.salinity_kg_m3, self.energised

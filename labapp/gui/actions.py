@@ -1,0 +1,71 @@
+"""The menus and the tool bar."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMainWindow, QToolBar
+
+# Menu, text, shortcut and explanation, by name.
+_ACTIONS = {
+    "home": ("&File", "Sessions", "Ctrl+H", "Go back to the list of sessions."),
+    "open": ("&File", "Open…", "Ctrl+O", "Replay a session. You can also drop a file here."),
+    "report": ("&File", "Report…", "Ctrl+P", "Write this test's report as a PDF."),
+    "picture": ("&File", "Save picture…", "Ctrl+Shift+S", "Save the plots as they are on screen."),
+    "quit": ("&File", "Quit", "Ctrl+Q", "Close the window. Recording goes on."),
+    "demo": (
+        "&Test",
+        "Run a demo",
+        "",
+        "A simulated test, sped up: a flashover within two minutes.",
+    ),
+    "start": ("&Test", "New test…", "Ctrl+N", "Enter the specimens, check the rig and record."),
+    "pause": ("&Test", "Pause…", "", "Stop recording for now."),
+    "resume": ("&Test", "Resume", "Ctrl+R", "Carry this test on."),
+    "end": ("&Test", "End test…", "", "Stop for good, and seal the session."),
+    "note": ("&Test", "Note…", "F2", "Write a note in the logbook."),
+    "salinity": ("&Test", "Salinity…", "F3", "Log a salinity step."),
+    "limits": (
+        "&Test",
+        "Alarm settings…",
+        "F4",
+        "Change them for this test, or try others on a replay.",
+    ),
+    "replay": ("&Test", "Replay", "", "Replay this test."),
+    "setup": ("&Rig", "Set up a rig…", "", "Choose the NI device, its inputs and the shunts."),
+    "calibrate": ("&Rig", "Calibrate…", "", "Zero the inputs and measure their gain."),
+    "messages": ("&Rig", "Messages…", "", "Send alarms to phones and inboxes."),
+    "dark": ("&View", "Light or dark", "Ctrl+D", "Change the colours."),
+    "full": ("&View", "Full screen", "F11", "Fill the screen, or stop doing so."),
+}
+_ON_THE_BAR = ("home", "pause", "resume", "end", "note", "salinity", "limits", "replay", "report")
+
+
+class Actions(dict[str, QAction]):
+    """Every action, by name. The tool bar shows only those that can be used."""
+
+    def __init__(self, window: QMainWindow, **slots: Callable[[], object]) -> None:
+        menus = {
+            title: window.menuBar().addMenu(title)
+            for title in dict.fromkeys(a[0] for a in _ACTIONS.values())
+        }
+        for name, (menu, text, key, tip) in _ACTIONS.items():
+            action = self[name] = QAction(text, window)
+            menus[menu].addAction(action)
+            action.setShortcut(key)
+            action.setStatusTip(tip)
+            action.triggered.connect(lambda _=False, slot=slots[name]: slot())
+        # In the menu bar's free corner, because a small screen has no height to spare.
+        self._bar = QToolBar(window)
+        self._bar.setStyleSheet("QToolBar {border: none; padding: 0}")
+        window.menuBar().setCornerWidget(self._bar)
+        self._menu_bar = window.menuBar()
+
+    def enable(self, **usable: bool) -> None:
+        """Switch actions on or off."""
+        for name, on in usable.items():
+            self[name].setEnabled(on)
+        for name in _ON_THE_BAR:
+            self._bar.removeAction(self[name])
+        self._bar.addActions([self[name] for name in _ON_THE_BAR if self[name].isEnabled()])
+        self._menu_bar.setCornerWidget(self._bar)
+        self._menu_bar.adjustSize()

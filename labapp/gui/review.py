@@ -1,0 +1,78 @@
+"""What can be done with a stored test: its report, and trying other alarm settings."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QMainWindow, QTreeWidgetItem, QWidget
+
+from labapp.gui import forms
+from labapp.gui.jobs import Job, Progress
+from labapp.gui.widgets import table
+from labapp.rig import AlarmSettings
+
+
+def make_report(window: QMainWindow, path: Path) -> None:
+    """Ask where to, and write the report."""
+
+    def write(progress: Progress) -> None:
+        from labapp.report import write_report
+
+        assert out is not None
+        write_report(path, out, progress)
+
+    if out := forms.save_as(window, path.with_suffix(".pdf"), "PDF (*.pdf)"):
+        Job(
+            window,
+            "Writing the report…",
+            write,
+            lambda _: window.statusBar().showMessage(f"Wrote {out}"),
+        )
+
+
+def try_settings(
+    parent: QWidget, path: Path, alarms: AlarmSettings, replay: Callable[[], object]
+) -> None:
+    """Score a session with its own settings and with others, and offer to replay the others."""
+
+    def score(progress: Progress) -> list[list[str]]:
+        from labapp.backtest import backtest
+
+        own = backtest(path, progress=lambda done, total: progress(done, 2 * total))
+        other = backtest(path, None, alarms, lambda done, total: progress(total + done, 2 * total))
+        rows = []
+        for a, b in zip(own.insulators, other.insulators, strict=True):
+            pairs = zip(
+                a.warning.cells() + a.watch.cells(),
+                b.warning.cells() + b.watch.cells(),
+                strict=True,
+            )
+            rows.append([a.name, *(was if was == now else f"{was} → {now}" for was, now in pairs)])
+        return rows
+
+    Job(
+        parent,
+        "Running the warning over the test…",
+        score,
+        lambda rows: ScoresForm(parent, rows, replay).open(),
+    )
+
+
+class ScoresForm(forms.Form):
+    """Lead and false time, before and after."""
+
+    def __init__(
+        self, parent: QWidget, rows: list[list[str]], replay: Callable[[], object]
+    ) -> None:
+        super().__init__(parent, "The session's own settings → yours", "Replay with yours")
+        self._replay = replay
+        widths = {"lead": 20, "false": 24, "count": 14}
+        columns = {
+            f"{level} {what}": w for level in ("Warning", "Watch") for what, w in widths.items()
+        }
+        self.lines = table({"Insulator": 14} | columns)
+        self.lines.addTopLevelItems(list(map(QTreeWidgetItem, rows)))
+        self.body.addWidget(self.lines)
+        self.resize(1060, 300)
+
+    def submit(self) -> None:
+        self._replay()

@@ -1,0 +1,42 @@
+"""Who runs a test, by what procedure, and on which specimens."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from labapp.records import UserError
+from labapp.rig.section import Positive, Section
+from labapp.rig.settings import Rig
+
+
+class Specimen(Section):
+    """What is mounted at one position."""
+
+    type: str = ""
+    material: str = ""
+    creepage_mm: Positive | None = None
+    serial: str = ""
+
+
+class Sheet(Section):
+    """The test sheet. Specimens are listed by position name; a position left out is not used."""
+
+    format_version: Literal[1] = 1
+    operator: str = ""
+    procedure: str = ""
+    specimens: dict[str, Specimen] = Field(default_factory=dict)
+
+    def narrow(self, rig: Rig) -> Rig:
+        """Return the rig with only the positions in use. With no specimens listed, that is all."""
+        if unknown := set(self.specimens) - set(rig.names):
+            raise UserError(
+                f"The test sheet lists {min(unknown)!r}, which {rig.name} does not have."
+            )
+        unused = [i for i in rig.insulators if self.specimens and i.name not in self.specimens]
+        changes: dict[str, object] = {
+            "insulators": tuple(i for i in rig.insulators if i not in unused)
+        }
+        if rig.daq:
+            order = tuple(n for n in rig.daq.scan_order if n not in [i.input for i in unused])
+            changes["daq"] = rig.daq.model_copy(update={"scan_order": order})
+        return rig.model_copy(update=changes)
