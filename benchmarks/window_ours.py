@@ -1,7 +1,6 @@
 """labapp's window on a session, for window.py. Each step is the whole update, and its painting."""
 
 import json
-import resource
 import statistics
 import sys
 import time
@@ -41,7 +40,7 @@ def step(time_s):
 
 
 def peak_mb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
 
 
 step(end_s - 200)

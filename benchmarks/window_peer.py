@@ -1,10 +1,10 @@
 """PyMeasure's ManagedWindow with six peak-downsampled curves, for window.py."""
 
 import json
-import resource
 import statistics
 import sys
 import time
+from pathlib import Path
 
 from pymeasure.display.Qt import QtWidgets
 from pymeasure.display.windows import ManagedWindow
@@ -36,7 +36,7 @@ application.processEvents()
 open_s, rows, times = time.perf_counter() - begun, len(results.data), []
 
 for second in range(rows, rows + 15):
-    with open(sys.argv[1], "a") as file:  # noqa: PTH123
+    with Path(sys.argv[1]).open("a") as file:
         file.write(f"{second},0.1,0.1,0.1,0.1,0.1,0.1\n")
     begun = time.perf_counter()
     window.plot_widget.plot_frame.update_curves()
@@ -44,7 +44,7 @@ for second in range(rows, rows + 15):
         curve.update_data()
     application.processEvents()
     times.append(time.perf_counter() - begun)
-peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
 print(
     json.dumps(
         {"start": start_s, "open": open_s, "refresh": statistics.median(times), "memory": peak_mb}
