@@ -113,7 +113,7 @@ def kills(folder, count, seed, records=1300):
     moments, sessions = Counter(), 0
     while moments.total() < count:
         sessions += 1
-        path, acknowledged = folder / f"kills{sessions}.h5", 0
+        path, acknowledged, earlier = folder / f"kills{sessions}.h5", 0, {}
         while has_journal(path) or not path.exists():
             with Run(path, *options, *["--resume"] * has_journal(path)) as run:
                 moment = (
@@ -127,8 +127,16 @@ def kills(folder, count, seed, records=1300):
             acknowledged = max(acknowledged, run.saved)
             if acknowledged or has_journal(path):
                 stored, _ = whole(path, acknowledged)
+                # After a gap, the half-cycle that began in the record before is not counted.
+                unbroken = np.diff(stored.time_s, prepend=-1) == 1
                 for name in set(truth.columns) - {"time_s"}:
-                    np.testing.assert_array_equal(stored[name], truth[name][: len(stored)])
+                    rows = unbroken if name == "pulses" else slice(None)
+                    np.testing.assert_array_equal(
+                        stored[name][rows], truth[name][: len(stored)][rows]
+                    )
+                for name, column in earlier.items():
+                    np.testing.assert_array_equal(stored[name][: len(column)], column)
+                earlier = stored.columns
         stored, events = whole(path, records)
         assert [event for event in events if event.state] == backtest(path).events
     return dict(moments), sessions

@@ -90,7 +90,7 @@ def test_missing_values_zeros_and_the_marker_are_flagged_not_numbers(load, tmp_p
         ("A;B\n1,234;2,345\n1,235;2,346\n", GIVEN, ["1,234", "--decimal"]),
         ("1,25\n1,26\n", GIVEN, ["--decimal"]),
         ("0.1,0.2\n" * 600 + "0.1,0.2,0.3\n", GIVEN, ["line 601"]),
-        ("time_s,A\n0,0.1\n1,0.1\n1,0.1\n", GIVEN, ["line 4", "time"]),
+        ("time_s,A\n0,0.1\n5,0.1\n4,0.1\n", GIVEN, ["line 4", "--ignore-times"]),
         ("When,A\n01/02/2024 23:59:59,0.1\n02/02/2024 00:00:00,0.1\n", GIVEN, ["--dates"]),
         ("", GIVEN, ["empty"]),
         ("just words\n", GIVEN, ["no rows of numbers"]),
@@ -104,6 +104,11 @@ def test_what_cannot_be_read_is_explained_and_leaves_no_session(
     result = load(content, *options)
     assert result.refused(*words), result.err
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_two_rows_with_one_time_stamp_are_both_kept(load, tmp_path):
+    assert load("time_s,A\n0,0.1\n1,0.2\n1,0.3\n2,0.4\n3,0.5\n", *GIVEN).status == 0
+    assert stored(tmp_path)[1].time_s.tolist() == [0, 1, 1.5, 2, 3]
 
 
 def test_info_gives_null_for_what_a_file_does_not_state(cli, tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from labapp import __version__
-from labapp.cli import archive, live, rig
+from labapp.cli import archive, files, live, rig
 
 app = App(
     name="labapp",
@@ -20,8 +20,9 @@ app = App(
 app.default(live.window)
 app.command(live.record)
 app.command(live.replay)
-app.command(archive.import_, name="import")
-app.command(archive.info)
+app.command(files.import_, name="import")
+app.command(files.export)
+app.command(files.info)
 app.command(archive.backtest)
 app.command(archive.report)
 app.command(archive.verify)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
 from labapp.recorder.client import status_of
-from labapp.records import Event, Kind, clock, flashover_times
+from labapp.records import Kind, clock, flashover_times
 from labapp.session import Summary, open_session
 
 if TYPE_CHECKING:
-    from labapp.formats.datafile import DataFile
+    from labapp.formats.pieces import Options
 
 
 def session(path: Path) -> dict[str, Any]:
@@ -35,46 +35,47 @@ def session(path: Path) -> dict[str, Any]:
             for event in events
             if event.kind is Kind.GAP
         ],
-        "channels": _channels(header.names, ["mA"] * len(header.names), summary, events),
+        "channels": [
+            _channel(name, "mA", summary, n, flashover_times(events, n + 1))
+            for n, name in enumerate(header.names)
+        ],
     }
 
 
-def data_file(data: "DataFile") -> dict[str, Any]:
-    """Describe a file as it is read. Flashovers are found only if it states its times."""
-    from labapp.formats.importing import to_records
+def data_file(path: Path, options: "Options") -> dict[str, Any]:
+    """Describe a file as it is read. Flashovers are found only if its times are known."""
+    from labapp.formats.importing import flashovers_in
+    from labapp.formats.reading import Survey, read_file
 
-    for text in data.remarks:
+    survey = Survey()
+    for piece in read_file(path, options):
+        survey.add(piece)
+    for text in survey.remarks:
         remark(text)
-    count = len(data.channels)
-    summary = Summary.none(count).then(data.values)
-    events = (
-        to_records(data, data.channels, [1.0] * count, data.interval_s)[1]
-        if data.interval_s
-        else []
-    )
-    names, units = [c.name for c in data.channels], [c.unit for c in data.channels]
+    interval_s = survey.interval_s or options.interval_s
+    flashovers_s = flashovers_in(path, options) if interval_s and interval_s > 0.01 else {}
     return {
-        "started": data.started and data.started.isoformat(),
-        "records": data.rows,
-        "interval_s": data.interval_s,
-        "channels": _channels(names, units, summary, events),
+        "started": survey.started and survey.started.isoformat(),
+        "records": max(survey.rows.values()),
+        "interval_s": interval_s,
+        "channels": [
+            _channel(name, column.unit, survey.summaries[name], 0, flashovers_s.get(name, []))
+            for name, column in survey.columns.items()
+        ],
     }
 
 
-def _channels(
-    names: Sequence[str], units: Sequence[str | None], summary: Summary, events: Sequence[Event]
-) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "unit": unit,
-            "samples": int(summary.samples[index]),
-            "first": float(summary.first_ma[index]),
-            "last": float(summary.last_ma[index]),
-            "flashover_s": next(iter(flashover_times(events, index + 1)), None),
-        }
-        for index, (name, unit) in enumerate(zip(names, units, strict=True))
-    ]
+def _channel(
+    name: str, unit: str | None, summary: Summary, index: int, flashovers_s: Sequence[float]
+) -> dict[str, Any]:
+    return {
+        "name": name,
+        "unit": unit,
+        "samples": int(summary.samples[index]),
+        "first": float(summary.first_ma[index]),
+        "last": float(summary.last_ma[index]),
+        "flashover_s": next(iter(flashovers_s), None),
+    }
 
 
 def show(path: Path, description: dict[str, Any]) -> None:

@@ -1,92 +1,147 @@
-"""From a data file to a session."""
+"""From other programs' files to a session: markers, flashovers and notes."""
 
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from labapp.alarms import Alarms
-from labapp.formats.datafile import Channel, DataFile
-from labapp.formats.units import MILLIAMPERES, known_unit
-from labapp.records import Bools, Event, Flag, Floats, Kind, Records, UserError
-from labapp.rig import MAX_INSULATORS, AlarmSettings
-from labapp.session import Header, write_session
+from labapp.formats import wording
+from labapp.formats.converting import convert
+from labapp.formats.joining import Converted
+from labapp.formats.pieces import Options
+from labapp.records import Event, Flag, Kind, Records, UserError, flashover_times
+from labapp.rig import AlarmSettings, Rig, load_rig
+from labapp.session import Header, refuse_existing, write_session
 
-# Some LabVIEW loggers write exactly this at a flashover, and zeros from then on.
-_MARKER = 1.0
+_MARKER = 1.0  # some LabVIEW loggers write exactly this at a flashover, and zeros from then on
+_MOST_NOTES = 20_000
 _BLOCK_RECORDS = 2**16
 
 
-def import_file(data: DataFile, out: Path, unit: str | None, interval_s: float | None) -> list[str]:
-    """Write a session, and return remarks for the user. The options fill in what the file omits."""
-    if unit is not None and known_unit(unit) not in MILLIAMPERES:
-        raise UserError(f"--unit {unit!r} is not a unit of current. Use A, mA or uA.")
-    currents = [c for c in data.channels if c.unit is None or c.unit in MILLIAMPERES]
-    left_out = [
-        f"{c.name} ({c.unit})" for c in data.channels if c.unit and c.unit not in MILLIAMPERES
-    ]
-    if not 1 <= len(currents) <= MAX_INSULATORS:
-        raise UserError(
-            f"{data.path} has {len(currents)} columns of current in A, mA or µA. "
-            f"A session takes 1 to {MAX_INSULATORS}."
-        )
-
-    lacking = []
-    if unit is None and (bare := [c.name for c in currents if c.unit is None]):
-        lacking.append(f"the unit of {bare[0]!r}: give it, as in --unit mA")
-    interval_s = data.interval_s or interval_s
-    if interval_s is None:
-        lacking.append("the time between rows: give it, as in --interval 1s")
-    if lacking or interval_s is None:
-        raise UserError(f"{data.path} does not state " + "; nor ".join(lacking) + ".")
-
-    to_ma = [MILLIAMPERES[c.unit or known_unit(unit or "") or ""] for c in currents]
-    records, events = to_records(data, currents, to_ma, interval_s)
-    header = Header(
-        origin="imported",
-        names=tuple(c.name if c.named else f"Insulator {n}" for n, c in enumerate(currents, 1)),
-        interval_s=interval_s,
-        started=data.started,
-        source={"file": data.path.name},
-    )
-    write_session(out, header, records, events)
-    return data.remarks + (
-        [f"Not currents, so left out: {', '.join(left_out)}."] if left_out else []
-    )
-
-
-def to_records(
-    data: DataFile, channels: list[Channel], to_ma: list[float], interval_s: float
-) -> tuple[Records, list[Event]]:
-    """Return the channels as RMS records, with their markers, flashovers and disconnections."""
-    time_s = np.arange(data.rows) * interval_s if data.time_s is None else data.time_s
-    values = np.column_stack([channel.values for channel in channels])
-    markers = _markers(values)
-    flags = Flag.MISSING.value * np.isnan(values).astype(np.uint8)
-    flags[values == 0] = Flag.DISCONNECTED
-    flags[markers] = Flag.MARKER
-    values *= to_ma
-    values[flags > 0] = np.nan
-    records = Records({"time_s": time_s, "rms_ma": values, "flags": flags})
-
-    text = f"The file has its logger's flashover marker, {_MARKER:.3f}, which is not a current."
-    events = [
-        Event(float(time_s[row]), Kind.MARKER, text, int(column) + 1, {"value": _MARKER})
-        for row, column in np.argwhere(markers)
-    ]
-    for index in range(len(channels)):
-        alarms, own = Alarms.new(index + 1, AlarmSettings()), records.insulator(index)
-        for start in range(0, len(own), _BLOCK_RECORDS):
-            block = alarms.screen(own.rows(slice(start, start + _BLOCK_RECORDS)))
-            events += [alarms.connection_event(change, block) for change in block.changes]
-    return records, sorted(events, key=lambda event: (event.time_s, event.position))
-
-
-def _markers(values: Floats) -> Bools:
-    """Find each 1.000 that is followed by zeros and that the current was nowhere near."""
-    found = np.zeros(values.shape, bool)
-    for row, column in np.argwhere((values[1:-1] == _MARKER) & (values[2:] == 0)) + np.array(
-        [1, 0]
+def import_files(
+    paths: Sequence[Path],
+    out: Path,
+    options: Options,
+    rig: Rig | None = None,
+    progress: Callable[[int, int], object] = lambda _done, _total: None,
+) -> list[str]:
+    """Write one session, whole or not at all, and return remarks for the user."""
+    refuse_existing(out)
+    data = convert(paths, options, rig, progress)
+    measured = "pulses" in data.records.columns
+    if (
+        not measured
+        and (data.records["rms_ma"][:10_000] < 0).mean(axis=0).max() > 0.25
+        and np.nanmin(data.records["rms_ma"][:10_000])
+        < -0.2 * np.nanmax(data.records["rms_ma"][:10_000])
     ):
-        stays_dead = not np.nan_to_num(values[row + 1 : row + 6, column]).any()
-        found[row, column] = stays_dead and not 0.8 < values[row - 1, column] / _MARKER < 1.25
-    return found
+        raise UserError(
+            f"{paths[0]} has many negative currents, so they are not RMS values, and a row every "
+            f"{data.interval_s:g} s is too slow for a waveform. Check --interval, or leave such "
+            "columns out with --column."
+        )
+    events = find_events(data)
+    source = {"file": ", ".join(path.name for path in paths)}
+    if measured:
+        source["pulse_bins_ma"] = json.dumps((rig or load_rig()).pulse_bins_ma)
+    simulated = any(wording.SIMULATED in text for _, text in data.notes[:50])
+    header = Header(
+        origin="simulated" if simulated else "imported",
+        names=tuple(data.names),
+        interval_s=data.interval_s,
+        started=data.started,
+        source=source,
+    )
+    progress(1, 1)
+    write_session(out, header, data.records, events)
+    excess = len(data.notes) - _MOST_NOTES
+    return data.remarks + [f"Only the first {_MOST_NOTES:,} comments were kept."] * (excess > 0)
+
+
+def flashovers_in(path: Path, options: Options) -> dict[str, list[float]]:
+    """Return a file's flashovers by column, or nothing if it cannot be imported as it is."""
+    try:
+        # They do not depend on the unit, so any will do.
+        data = convert([path], replace(options, unit=options.unit or "mA"), None, lambda *_: None)
+    except UserError:
+        return {}
+    events = find_events(data)
+    return {name: flashover_times(events, n) for n, name in enumerate(data.columns, 1)}
+
+
+def find_events(data: Converted) -> list[Event]:
+    """Flag zeros and markers in the records, and return flashovers, disconnections and notes."""
+    records, events = data.records, []
+    stated: dict[int, list[float]] = {}
+    for time_s, cell in data.notes[:_MOST_NOTES]:
+        for text in cell.split(wording.BETWEEN):
+            if (name := wording.flashed_over(text)) in data.names:
+                stated.setdefault(data.names.index(name), []).append(time_s)
+            elif text:
+                events.append(Event(time_s, Kind.NOTE, text.replace("\0", "")))
+
+    for index, to_ma in enumerate(data.to_ma):
+        own = records.insulator(index)
+        events += _flag_markers(own, index + 1, _MARKER * to_ma, stated.get(index, []))
+        found = _connection_events(own, index + 1)
+        events += found
+        # An export lists its flashovers, which may rest on waveforms or on the operator's word.
+        if stated or any(wording.EXPORTED in text for _, text in data.notes[:50]):
+            detected = set(flashover_times(found, index + 1))
+            for at_s in sorted(detected ^ set(stated.get(index, []))):
+                verdict = "rejected" if at_s in detected else "marked"
+                text = f"Flashover {verdict}, as the file has it."
+                events.append(
+                    Event(at_s, Kind.VERDICT, text, index + 1, {"verdict": verdict, "at_s": at_s})
+                )
+    return sorted(events, key=lambda event: (event.time_s, event.position))
+
+
+def _flag_markers(
+    own: Records, position: int, marker_ma: float, stated_s: list[float]
+) -> list[Event]:
+    current_ma, flags, events = own["rms_ma"], own["flags"], []
+    zeros = current_ma == 0
+    for row in np.flatnonzero(zeros[2:] & ~zeros[1:-1]) + 1:
+        stays_dead = not np.nan_to_num(current_ma[row + 1 : row + 6]).any()
+        # A healthy current of about 1.000 that is then switched off is no marker.
+        if (
+            current_ma[row] == marker_ma
+            and stays_dead
+            and not 0.8 < current_ma[row - 1] / marker_ma < 1.25
+        ):
+            current_ma[row], flags[row] = np.nan, Flag.MARKER
+            text = (
+                f"The file has its logger's flashover marker, {_MARKER:.3f}, which is "
+                "not a current."
+            )
+            events.append(
+                Event(float(own.time_s[row]), Kind.MARKER, text, position, {"value": _MARKER})
+            )
+    current_ma[zeros], flags[zeros] = np.nan, Flag.DISCONNECTED
+
+    for row in np.searchsorted(own.time_s, stated_s):  # an export leaves both of those empty
+        if row < len(own) and np.isnan(current_ma[row]):
+            present = np.flatnonzero(~np.isnan(current_ma[row:]))
+            flags[row : row + present[0] if len(present) else None] = Flag.DISCONNECTED
+            flags[row] = Flag.MARKER
+    return events
+
+
+def _connection_events(own: Records, position: int) -> list[Event]:
+    current_ma = own["rms_ma"]
+    # No limit for a dead channel can exceed a tenth of the highest current.
+    if (
+        not own["flags"].any()
+        and not 10 * current_ma.min() <= np.minimum(current_ma[1:], current_ma[:-1]).max(initial=0)
+        and "pulses" not in own.columns
+    ):
+        return []
+    alarms, events = Alarms.new(position, AlarmSettings()), []
+    for start in range(0, len(own), _BLOCK_RECORDS):
+        block = alarms.screen(own.rows(slice(start, start + _BLOCK_RECORDS)))
+        events += [alarms.connection_event(change, block) for change in block.changes]
+    return events

@@ -7,10 +7,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal
 
+from labapp.formats.pieces import Decimal
 from labapp.formats.units import known_unit, split_unit
 from labapp.records import UserError
-
-Decimal = Literal["point", "comma"]
 
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
@@ -18,6 +17,7 @@ _DATE_OR_TIME = re.compile(
     r"\d+([-/.])(\d\d?|[A-Za-z]{3})\1\d+|\d+:\d\d|\d+ [A-Za-z]{3,9},? \d+|[A-Za-z]{3,9} \d+, \d+"
 )
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_COMMENTS = re.compile(r"events?|comments?|notes?|remarks?", re.IGNORECASE)
 _SPACES = " "
 
 
@@ -56,6 +56,9 @@ def find_layout(lines: list[str], path: Path, decimal: Decimal | None) -> Layout
     # Words under a heading with a unit are a mistake to report, not a column of comments.
     kinds = [
         "number" if k == "text" and u else k for k, (_, u) in zip(kinds, headings, strict=True)
+    ]
+    kinds = [
+        "text" if _COMMENTS.fullmatch(n) else k for k, (n, _) in zip(kinds, headings, strict=True)
     ]
     numbers = [c for cells in columns for c in cells if _NUMBER.fullmatch(c) and not _is_moment(c)]
     return Layout(separator, *_marks(numbers, path, decimal), first, headings, kinds)
@@ -155,6 +158,6 @@ def _headings(rows: list[list[str]], width: int) -> list[tuple[str, str | None]]
         names, units = (rows[0] if len(rows) > 1 else []), bare
     headings = []
     for _, heading, unit in zip_longest(range(width), names, units, fillvalue=""):
-        name, own_unit = split_unit(str(heading))
+        name, own_unit = split_unit(re.sub(r"^'(?=[-=+@])", "", str(heading)))
         headings.append((name, known_unit(str(unit)) or str(unit).strip("-") or own_unit))
     return headings

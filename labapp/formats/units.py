@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import datetime
 
 from labapp.records import UserError
 
@@ -42,6 +43,8 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     """
     if found := _BRACKETED.fullmatch(heading):
         return found[1] or heading, known_unit(found[2]) or found[2].strip()
+    if found := re.fullmatch(r"(volts?|amps?)[_ ]?\d+", heading, re.I):  # as oscilloscopes write
+        return heading, found[1]
     found = _SUFFIXED.fullmatch(heading)
     # A single last letter is more often a label, as in "Insulator A", than a unit.
     if found and (len(found[2]) > 1 or found[2] in "sh") and (unit := known_unit(found[2])):
@@ -62,6 +65,27 @@ def parse_number(text: str, what: str) -> float:
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", plain):
         raise UserError(f"{what}: {text!r} is not a number.")
     return float(plain.replace(",", "."))
+
+
+def parse_moment(text: str, option: str) -> datetime:
+    """Return a date and time that somebody typed, year first."""
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise UserError(
+            f"{option} {text!r} is not a date and time like 2022-04-18 08:00."
+        ) from None
+
+
+def parse_test_time(text: str, option: str) -> float:
+    """Return the seconds in h:mm, h:mm:ss or a duration.
+
+    >>> [parse_test_time(text, "--from") for text in ("1:30", "90m", "0")]
+    [5400.0, 5400.0, 0.0]
+    """
+    if found := re.fullmatch(r"(\d+):([0-5]\d)(?::([0-5]\d))?", text.strip()):
+        return 3600.0 * int(found[1]) + 60 * int(found[2]) + int(found[3] or 0)
+    return 0.0 if re.fullmatch(r"0+ ?[a-z]*", text.strip()) else parse_duration(text, option)
 
 
 def parse_duration(text: str, option: str) -> float:

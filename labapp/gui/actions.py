@@ -8,7 +8,13 @@ from PySide6.QtWidgets import QMainWindow, QToolBar
 # Menu, text, shortcut and explanation, by name.
 _ACTIONS = {
     "home": ("&File", "Sessions", "Ctrl+H", "Go back to the list of sessions."),
-    "open": ("&File", "Open…", "Ctrl+O", "Replay a session. You can also drop a file here."),
+    "open": (
+        "&File",
+        "Open…",
+        "Ctrl+O",
+        "Replay a session, or import other programs' files. Or drop them here.",
+    ),
+    "export": ("&File", "Export…", "Ctrl+E", "Write records and events for other programs."),
     "report": ("&File", "Report…", "Ctrl+P", "Write this test's report as a PDF."),
     "picture": ("&File", "Save picture…", "Ctrl+Shift+S", "Save the plots as they are on screen."),
     "quit": ("&File", "Quit", "Ctrl+Q", "Close the window. Recording goes on."),

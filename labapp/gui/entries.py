@@ -1,12 +1,11 @@
 """The forms that make logbook entries."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from labapp.formats.units import parse_duration
+from labapp.formats.units import parse_duration, parse_test_time
 from labapp.gui.forms import Form, number, optional_number
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import choice, label
@@ -45,8 +44,8 @@ class Entry(Form):
         """Return the test time that was typed."""
         text, now_s = self.when.text().strip().lower(), self.timeline.now_s
         at_s = now_s
-        if found := re.fullmatch(r"(\d+):([0-5]\d)(?::([0-5]\d))?", text):
-            at_s = 3600 * int(found[1]) + 60 * int(found[2]) + int(found[3] or 0)
+        if ":" in text:
+            at_s = parse_test_time(text, "When:")
         elif text.endswith("ago"):
             at_s = now_s - parse_duration(text.removesuffix("ago"), "When:")
         elif text not in ("", "now"):

@@ -31,8 +31,9 @@ class Job(Generic[Result]):
         text: str,
         work: Callable[[Progress], Result],
         then: Callable[[Result], object],
+        failed: Callable[[str], object] | None = None,
     ) -> None:
-        self._parent, self._then = parent, then
+        self._then, self._failed = then, failed or (lambda text: tell(parent, text))
         self._results: list[Result] = []
         self._error, self._percent = "", 0
         self._cancelled = threading.Event()
@@ -76,6 +77,6 @@ class Job(Generic[Result]):
         self._dialog.hide()
         self._dialog.deleteLater()
         if self._error:
-            tell(self._parent, self._error)
+            self._failed(self._error)
         elif self._results and not self._cancelled.is_set():
             self._then(self._results[0])

@@ -61,7 +61,7 @@ class Timeline:
         count = len(header.names)
         monitor = None
         self._alarms, self.resettled = alarms, alarms is not None
-        if alarms or header.origin == "imported":
+        if alarms or header.rig is None:  # an import has no alarms of its own
             settings = (header.settings[0], alarms or header.settings[1])
             try:
                 monitor = Monitor.for_session(count, header.interval_s, *settings)

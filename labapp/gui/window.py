@@ -29,7 +29,7 @@ from labapp.recorder.children import Child
 from labapp.recorder.client import is_recording, start_recorder, status_of
 from labapp.records import UserError
 from labapp.rig import AlarmSettings, Workspace
-from labapp.session import has_journal, open_session
+from labapp.session import has_journal, is_session, open_session
 
 # A seed whose first flashover comes early. The chamber and the warning are the ordinary ones.
 DEMO_SEED, DEMO_SPEED = 0, 60
@@ -57,6 +57,7 @@ class MainWindow(QMainWindow):
             home=self._go_home,
             open=self._choose_file,
             report=lambda: review.make_report(self, self._shown.timeline.path),
+            export=self._export,
             picture=self._save_picture,
             quit=self.close,
             demo=lambda: self.record(
@@ -165,7 +166,7 @@ class MainWindow(QMainWindow):
         event.setAccepted(event.mimeData().hasUrls())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._open_file(Path(event.mimeData().urls()[0].toLocalFile()))
+        self.open_files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
 
     @property
     def _shown(self) -> Console:
@@ -182,7 +183,7 @@ class MainWindow(QMainWindow):
         is_open = phase == "recording" or idle
         self.do.enable(
             home=bool(phase),
-            **dict.fromkeys(("report", "picture"), bool(phase)),
+            **dict.fromkeys(("export", "report", "picture"), bool(phase)),
             **dict.fromkeys(("demo", "start", "setup", "calibrate"), not busy),
             pause=phase == "recording",
             resume=idle and not busy,
@@ -282,12 +283,27 @@ class MainWindow(QMainWindow):
             self.recorder = start_recorder(path, "--resume")  # which now only seals it
 
     def _choose_file(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Open", str(self.workspace.sessions))
-        if name:
-            self._open_file(Path(name))
+        names, _ = QFileDialog.getOpenFileNames(self, "Open", str(self.workspace.sessions))
+        if names:
+            self.open_files(list(map(Path, names)))
 
-    def _open_file(self, path: Path) -> None:
+    def open_files(self, paths: list[Path]) -> None:
+        """Open a session, or offer to import other files as one."""
+        if is_session(paths[0]):
+            self.open_session(paths[0])
+            return
+        from labapp.gui.transfer import ImportForm  # it loads pandas, which would slow the start
+
+        self._form(lambda: ImportForm(self, paths, self.workspace, self._imported))
+
+    def _imported(self, path: Path, remarks: list[str]) -> None:
         self.open_session(path)
+        self.statusBar().showMessage(" ".join([f"Imported as {path.name}.", *remarks]))
+
+    def _export(self) -> None:
+        from labapp.gui.transfer import ExportForm
+
+        ExportForm(self, self._shown.timeline, self.statusBar().showMessage).open()
 
     def _edit_limits(self) -> None:
         console, timeline = self._shown, self._shown.timeline

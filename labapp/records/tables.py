@@ -42,6 +42,15 @@ class Quantity(NamedTuple):
     unit: str
     meaning: str
 
+    @property
+    def of_chamber(self) -> bool:
+        """Whether there is one value for the whole chamber, not one per insulator."""
+        return self in [QUANTITIES[name] for name in ("voltage_kv", "frequency_hz", *CONDITIONS)]
+
+    def heading(self, insulator: str) -> str:
+        """Return the name of an insulator's column of this in an export."""
+        return insulator if self is QUANTITIES["rms_ma"] else f"{insulator}: {self.title}"
+
 
 QUANTITIES: Mapping[str, Quantity] = {
     "time_s": Quantity("Test time", "s", "Time since the first record"),

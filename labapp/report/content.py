@@ -1,5 +1,6 @@
 """The report's sections, in order."""
 
+import json
 from collections.abc import Callable
 from datetime import datetime
 from itertools import pairwise
@@ -100,13 +101,13 @@ def _outcomes(document: Document, facts: Facts) -> None:
         "none" if np.isnan(peak_ma) else f"{'over ' * bool(clipped)}{peak_ma:.3g}"
         for peak_ma, clipped in zip(totals.peak_ma, totals.clipped, strict=True)
     ]
-    if totals.charge_mc is None or totals.pulses is None or header.rig is None:
+    if totals.charge_mc is None or totals.pulses is None:
         document.table(
             {"Position": 1, "Highest RMS (mA)": 3}, list(zip(header.names, peaks, strict=True))
         )
         document.text("Peaks, charge and pulse counts need waveforms, which this session lacks.")
         return
-    edges = header.rig.pulse_bins_ma
+    edges = header.rig.pulse_bins_ma if header.rig else json.loads(header.source["pulse_bins_ma"])
     bins = [*(f"{low:g} to {high:g}" for low, high in pairwise(edges)), f"{edges[-1]:g} up"]
     rows = [
         [name, peaks[n], f"{totals.charge_mc[n] / 1000:.3g}", *(f"{c:,}" for c in totals.pulses[n])]

@@ -69,7 +69,7 @@ def gather(path: Path, progress: Callable[[int, int], object]) -> Facts:
         forecasts = session.forecasts()
         totals = _totals(session, progress)
     remark = "Alarms and forecasts are those given during the test."
-    if header.origin != "imported":
+    if header.rig:
         result = score(header, records, forecasts, events)
     else:
         try:

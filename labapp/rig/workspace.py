@@ -1,5 +1,6 @@
 """The folder that holds a lab's sessions and rig files."""
 
+import glob
 import os
 import shutil
 from dataclasses import dataclass
@@ -65,4 +66,6 @@ class Workspace:
         """Return a dated session path that is not in use."""
         stem = f"{now:%Y-%m-%d_%H%M}_{label}"
         names = (f"{stem}.h5" if n == 1 else f"{stem}_{n}.h5" for n in count(1))
-        return self.sessions / next(n for n in names if not any(self.sessions.glob(f"{n}*")))
+        return self.sessions / next(
+            n for n in names if not any(self.sessions.glob(f"{glob.escape(n)}*"))
+        )

@@ -20,7 +20,10 @@ DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.Databa
 
 def is_session(path: Path) -> bool:
     """Whether `path` is, or by its name was meant to be, a session."""
-    return has_journal(path) or path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path)
+    suffix = path.suffix.lower()  # MATLAB's newer files are HDF5 too
+    return (
+        has_journal(path) or suffix in (".h5", ".hdf5") or (suffix != ".mat" and h5py.is_hdf5(path))
+    )
 
 
 class Session:
