@@ -267,8 +267,8 @@ def test_daily_files_join_with_their_gaps_in_any_order(tmp_path, load, cli):
 
 
 def test_columns_can_be_mapped_by_name_or_number(tmp_path, load, cli):
-    (path := tmp_path / "a.csv").write_text("clock,one,two,three\n0.5,100,7,8.6\n1.5,200,7,8.7\n")
-    roles = ["clock=min", "2=uA", "Two=skip", "three=kV"]
+    (path := tmp_path / "a.csv").write_text("when,one,two,three\n0.5,100,7,8.6\n1.5,200,7,8.7\n")
+    roles = ["when=min", "2=uA", "Two=skip", "three=kV"]
     records = load(path, *(word for role in roles for word in ("--column", role))).records
     assert (records.time_s.tolist(), records["rms_ma"].tolist()) == ([0, 60], [[0.1], [0.2]])
     options = ("--unit", "mA", "--interval", 1, "--out", tmp_path / "x.h5")

@@ -50,7 +50,7 @@ def parse_rows(
     content = (separator.join(["nan"] * (width + 1)) + "\n" + block).encode()
     options: Mapping[str, Any] = {
         "header": None,
-        "dtype": dict.fromkeys(text_columns, str),
+        "dtype": dict.fromkeys(text_columns, object),
         "na_values": [*MISSING, *map(str.upper, MISSING)],
         "skip_blank_lines": False,
         "low_memory": False,
@@ -103,5 +103,7 @@ def numbers(
 
 def comments(column: "pd.Series[str]", at: Floats) -> list[tuple[float, str]]:
     """Return a column's texts with their times or rows. One repeated on every row counts once."""
-    new = (column.notna() & (column != column.shift())).to_numpy()
+    new = column.notna().to_numpy()
+    if new.any():
+        new = new & (column != column.shift()).to_numpy()
     return [(float(when), text.strip()) for when, text in zip(at[new], column[new], strict=True)]

@@ -70,7 +70,7 @@ class _File:
                 f"up to {MAX_INSULATORS}. Leave some out with --column NAME=skip."
             )
         names = tuple(piece.columns[n].name for n in own)
-        current_ma = piece.values[:, own] * [uses[n].factor for n in own]
+        current_ma = piece.values.take(np.array(own, int), axis=1) * [uses[n].factor for n in own]
         chamber = {
             use.target: piece.values[:, n] * use.factor
             for n, use in enumerate(uses)

@@ -20,7 +20,9 @@ from labapp.records import Floats, UserError
 
 SIGNATURE = "LabVIEW Measurement"
 # A run of lines that are not data. The file is long, so this looks for as little as it can.
-_HEADER = re.compile(r"\n(?:(?:\*\*\*Start_Special(?s:.*?))?(?!NaN|Inf)[A-Za-z*][^\n]*\n)+")
+_HEADER = re.compile(
+    r"\n(?=[A-Za-z*])(?:\*\*\*Start_Special(?s:.*?)\*\*\*End_Special.*\n|(?!NaN|Inf)[A-Za-z*].*\n)+"
+)
 _CLOCK_TOLERANCE_S = 2.0
 
 
@@ -69,8 +71,13 @@ class _Reader:
                 runs.append((self._segment, line, data))
             if header:
                 line += data.count("\n")
+                special = False  # a block of a toolkit's own data
                 for each in header[0][1:-1].split("\n"):
-                    self._read_header_line(each, line)
+                    special = each.startswith("***Start_Special") or (
+                        special and not each.startswith("***End_Special")
+                    )
+                    if not special:
+                        self._read_header_line(each, line)
                     line += 1
                 at = header.end()
         for _, same in groupby(runs, lambda run: (run[0].headings, run[0].units, run[0].separator)):
@@ -79,7 +86,7 @@ class _Reader:
     def _read_header_line(self, text: str, line: int) -> None:
         if text.startswith("Separator"):
             self._separator = "," if "Comma" in text else "\t"
-        key, *values = text.split(self._separator)
+        key, *values = text.rstrip(" ").split(self._separator)
         if key == SIGNATURE:
             self._fields = {}
         elif key in ("Notes", "Description") and any(values):
@@ -118,7 +125,7 @@ class _Reader:
         while headings[-1] in ("", "Comment"):
             headings.pop()
         # Header lines become empty ones, so that the line numbers stay true.
-        ends = [line + data.count("\n") for _, line, data in runs]
+        ends = [line + data.count("\n") for _, line, data in runs[:-1]]
         text = "".join(
             [
                 "\n" * (line - end) + data
@@ -138,6 +145,7 @@ class _Reader:
             sep=first.separator,
             decimal=decimal,
             quoting=csv.QUOTE_NONE,
+            skipinitialspace=True,
         )
         lines = frame.index.to_numpy()
         bounds = np.searchsorted(lines, [*(line for _, line, _ in runs), np.inf]).tolist()

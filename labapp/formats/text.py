@@ -118,7 +118,7 @@ class _Table:
         )
 
     def _moment_text(self, frame: pd.DataFrame) -> "pd.Series[str]":
-        parts = [frame[c].fillna("") for c in self._moment_columns]
+        parts = [frame[c].astype("str").fillna("") for c in self._moment_columns]
         return parts[0] + " " + parts[1] if len(parts) > 1 else parts[0]
 
     def _numbers(self, frame: pd.DataFrame, column: int) -> Floats:

@@ -18,7 +18,7 @@ _UNIX_ZERO = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_ZERO = datetime.fromisoformat("1899-12-30")
 _DAY_S = 86_400
 _TIME_NAME = re.compile(
-    r"t|x|x_value|(.*[ _])?(time(stamp)?|elapsed)([ _].*)?|datetime|tempo|zeit", re.I
+    r"t|x|x_value|(.*[ _])?(time(stamp)?|elapsed)([ _].*)?|date(time)?|clock|tempo|zeit", re.I
 )
 
 

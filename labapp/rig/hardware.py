@@ -1,11 +1,11 @@
 """The parts of a rig file that describe wiring: inputs, instruments and outputs."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labapp.rig.section import Positive, Section
+from labapp.rig.section import AnyCase, Positive, Section
 
 _CELSIUS = {"C": (1.0, 0.0), "F": (5 / 9, -160 / 9), "K": (1.0, -273.15)}
 # For each quantity its column, and the factor and offset from each unit to the column's.
@@ -63,7 +63,7 @@ class Divider(Input):
 class Daq(Section):
     """The NI device. The terminal mode has no default, because NI's own mixes two modes."""
 
-    terminal: Literal["rse", "nrse", "differential", "pseudo-differential"]
+    terminal: Annotated[Literal["rse", "nrse", "differential", "pseudo-differential"], AnyCase]
     scan_order: tuple[str, ...] = ()
 
 
@@ -95,7 +95,7 @@ class Meter(Section):
 class Instrument(Meter):
     """A meter of one of the chamber's conditions."""
 
-    quantity: str
+    quantity: Annotated[str, AnyCase]
     unit: str
 
     @model_validator(mode="after")
@@ -125,7 +125,7 @@ class Line(Section):
     """A digital output."""
 
     line: str = Field(pattern=r"^[^/:,]+/port\d+/line\d+$")
-    active: Literal["high", "low"]
+    active: Annotated[Literal["high", "low"], AnyCase]
 
 
 class Outputs(Section):

@@ -1,13 +1,13 @@
 """What a rig file can say. docs/rig.md explains each key."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from labapp.records import CONDITIONS
 from labapp.rig.hardware import Daq, Divider, Input, Instrument, Insulator, Meter, Outputs
-from labapp.rig.section import Positive, Section
+from labapp.rig.section import AnyCase, Positive, Section
 
 MAX_INSULATORS = 32
 
@@ -28,7 +28,7 @@ class ForecastSettings(Section):
     """The live wavelet-GMDH and wavelet-ANFIS forecasters."""
 
     enabled: bool = True
-    wavelet: Literal["haar", "db2", "db3", "db4", "sym4"] = "db4"
+    wavelet: Annotated[Literal["haar", "db2", "db3", "db4", "sym4"], AnyCase] = "db4"
     wavelet_depth: int = Field(default=2, ge=1, le=4)
     gmdh_layers: int = Field(default=2, ge=1, le=8)
     gmdh_neurons: int = Field(default=4, ge=2, le=100)
@@ -79,8 +79,8 @@ class Rig(Section):
 
     format_version: Literal[1]
     name: str = Field(min_length=1, max_length=200)
-    source: Literal["simulated", "ni-daq"]
-    signal: Literal["waveform", "rms-level"] = "waveform"
+    source: Annotated[Literal["simulated", "ni-daq"], AnyCase]
+    signal: Annotated[Literal["waveform", "rms-level"], AnyCase] = "waveform"
     mains_hz: Literal[50, 60]
     voltage_kv: Positive
     sample_rate_hz: float = Field(default=7680, ge=1000, le=250_000)

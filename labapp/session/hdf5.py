@@ -83,10 +83,12 @@ class _Column:
 
     def __init__(self, file: h5py.File, name: str, first: NDArray[Any]) -> None:
         row_shape = first.shape[1:]
+        # An imported file's few distinct values pack far better as whole numbers than byte by byte.
+        shuffle = first.dtype != np.float64 or not row_shape
         self._dataset = file.create_dataset(
             name, (0, *row_shape), first.dtype,
             maxshape=(None, *row_shape), chunks=(BLOCK_ROWS, *row_shape),
-            **_COMPRESSED,
+            **_COMPRESSED | {"shuffle": shuffle},
         )  # fmt: skip
         self._dataset.attrs.update(QUANTITIES[name.rpartition("/")[2]]._asdict())
         self._digest = hashlib.sha256()

@@ -28,7 +28,7 @@ def write_session(path: Path, header: Header, records: Records, events: Sequence
         "records": [records],
         "forecasts": [Forecasts.none(len(header.names))],
     }
-    with _draft(path.with_name(f".{uuid4().hex}.draft"), path, verify=True) as draft:
+    with _draft(path.with_name(f".{uuid4().hex}.draft"), path, verify=False) as draft:
         write_file(draft, Content(header, tables, events, sealed=True))
 
 
