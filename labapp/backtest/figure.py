@@ -1,7 +1,6 @@
 """The figure of a backtest: currents, alarms and flashovers."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,8 +16,8 @@ _COLUMNS = 3000  # of the envelope, more than the figure has pixels
 _MAX_PANELS = 200
 
 
-def draw_backtests(results: Mapping[str, Backtest], path: Path) -> None:
-    """Save a panel for each insulator of each named session."""
+def draw_backtests(results: Mapping[str, Backtest]) -> Figure:
+    """Return a panel for each insulator of each named session."""
     panels = [(name, r, i) for name, r in results.items() for i in r.insulators]
     if len(panels) > _MAX_PANELS:
         raise UserError(f"--plot draws up to {_MAX_PANELS} insulators. Give fewer sessions.")
@@ -33,12 +32,7 @@ def draw_backtests(results: Mapping[str, Backtest], path: Path) -> None:
     legend = [Patch(color=colour, label=level.value) for level, colour in _COLOURS.items()]
     flashover = Line2D([], [], color="black", linestyle="--", label="flashover")
     figure.legend(handles=[*legend, flashover], loc="outside upper right", ncols=3, frameon=False)
-    try:
-        figure.savefig(path, dpi=120)
-    except ValueError as error:
-        raise UserError(
-            f"Cannot draw {path}. Give a name that ends in .png, .pdf or .svg."
-        ) from error
+    return figure
 
 
 def _outline(time_h: Floats, values: Floats) -> tuple[Floats, Floats]:

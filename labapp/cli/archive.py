@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from labapp.cli.output import print_json, progress_bar
+from labapp.cli.output import print_json, progress_bar, refuse_sessions, save_figure
 
 
 def report(session: Path, /, *, out: Path) -> None:
@@ -75,13 +75,10 @@ def backtest(
     from labapp.cli import scores
     from labapp.records import UserError
     from labapp.rig import load_rig
-    from labapp.session import is_session
 
     if forecasts and more:
         raise UserError("--forecasts takes one session at a time.")
-    for output in (forecasts, plot):
-        if output and is_session(output):
-            raise UserError(f"{output} is a session's name, and labapp never overwrites a session.")
+    refuse_sessions(forecasts, plot)
     other = load_rig(rig) if rig else None
     forecast, alarms = (other.forecast, other.alarms) if other else (None, None)
     results = {}
@@ -93,7 +90,7 @@ def backtest(
     if plot:
         from labapp.backtest.figure import draw_backtests
 
-        draw_backtests(results, plot)
+        save_figure(draw_backtests(results), plot)
     if json:
         print_json(scores.as_json(results))
     else:

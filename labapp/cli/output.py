@@ -5,6 +5,11 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def print_json(content: object) -> None:
@@ -35,10 +40,29 @@ def print_table(
         )
     for row in rows:
         table.add_row(*row)
-    width = None if sys.stdout.isatty() else 160
+    width = None if sys.stdout.isatty() else 200
     console = Console(markup=False, highlight=False, emoji=False, width=width)
     console.print(title, style="bold", soft_wrap=True)
     console.print(table)
+
+
+def refuse_sessions(*outputs: Path | None) -> None:
+    """Raise if a command was asked to write over a session."""
+    from labapp.records import UserError
+    from labapp.session import is_session
+
+    for output in filter(None, outputs):
+        if is_session(output):
+            raise UserError(f"{output} is a session's name, and labapp never overwrites a session.")
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure in the format that its name asks for."""
+    from labapp.records import UserError
+
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError(f"Cannot draw {path}. Give a name that ends in .png, .pdf or .svg.")
+    figure.savefig(path, dpi=120)
 
 
 def remark(text: str) -> None:

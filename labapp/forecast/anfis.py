@@ -15,6 +15,8 @@ from labapp.records import Floats
 # Chiu's constants: the reach of a chosen centre's suppression, and the shares of the first
 # centre's potential above which a point is always taken and below which the search ends.
 _SQUASH, _ACCEPT, _REJECT = 1.25, 0.5, 0.15
+Partition = Literal["subtractive", "grid", "fcm"]
+
 _FIRST_STEP = 0.05  # length of a gradient step, with inputs scaled to a range of 1
 
 
@@ -79,6 +81,64 @@ def subtractive_centres(
     return points[chosen]
 
 
+def fuzzy_c_means(points: Floats, clusters: int, seed: int) -> Rules:
+    """Return Bezdek's fuzzy clusters of `points` (rows, inputs), with their spreads as widths."""
+    membership = np.random.default_rng(seed).dirichlet(np.ones(clusters), len(points)).T
+    for _ in range(100):
+        share = membership**2 / (membership**2).sum(axis=1, keepdims=True)
+        centres = share @ points
+        distance2 = (
+            (points**2).sum(axis=1) - 2 * centres @ points.T + (centres**2).sum(axis=1)[:, None]
+        )
+        nearness = 1 / np.maximum(distance2, 1e-12)
+        membership = nearness / nearness.sum(axis=0)
+    return Rules(centres, np.sqrt(np.maximum(share @ points**2 - centres**2, 0.05**2)))
+
+
+def _first_rules(
+    inputs: Floats, partition: Partition, radius: float, max_rules: int, seed: int
+) -> Rules:
+    if partition == "fcm":
+        return fuzzy_c_means(inputs.T, max_rules, seed)
+    if partition == "grid":  # a low and a high set for each input, which cross at one half
+        centres = np.array(list(product(*zip(inputs.min(axis=1), inputs.max(axis=1), strict=True))))
+        return Rules(centres, np.full_like(centres, 0.5 / np.sqrt(2 * np.log(2))))
+    found = subtractive_centres(inputs.T, radius, max_rules)
+    return Rules(found, np.full_like(found, radius / np.sqrt(8)))
+
+
+def _backpropagate(
+    rules: Rules, extended: Floats, y: Floats, weights: Floats, epochs: int
+) -> tuple[Rules, Floats]:
+    """Descend the gradient in all parameters at once, with Adam's step sizes."""
+    inputs, count = extended[:-1], len(extended) - 1
+    # Each row is a rule: its centres, log widths and consequents.
+    point = np.hstack(
+        [rules.centres, np.log(rules.widths), np.zeros((len(rules.centres), count + 1))]
+    )
+    rate = np.r_[
+        np.full(2 * count, 0.003),
+        0.02 * y.std() / inputs.std(axis=1).clip(min=0.01),
+        0.003 * y.std(),
+    ]
+    mean, square = np.zeros_like(point), np.zeros_like(point)
+    for epoch in range(1, epochs + 1):
+        rules = Rules(point[:, :count], np.exp(point[:, count : 2 * count]))
+        firing, outputs = rules.firing(inputs), point[:, 2 * count :] @ extended
+        error = weights * ((firing * outputs).sum(axis=0) - y)
+        gradient = np.hstack(
+            [
+                *premise_gradient(rules, inputs, firing, outputs, error),
+                (firing * error) @ extended.T,
+            ]
+        )
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        point = point - rate * mean / (1 - 0.9**epoch) / (
+            np.sqrt(square / (1 - 0.999**epoch)) + 1e-12
+        )
+    return Rules(point[:, :count], np.exp(point[:, count : 2 * count])), point[:, 2 * count :]
+
+
 def premise_gradient(
     rules: Rules, inputs: Floats, firing: Floats, outputs: Floats, weighted_error: Floats
 ) -> tuple[Floats, Floats]:
@@ -101,7 +161,9 @@ def fit_anfis(
     y: Floats,
     weights: Floats | None = None,
     *,
-    partition: Literal["subtractive", "grid"] = "subtractive",
+    partition: Partition = "subtractive",
+    training: Literal["hybrid", "backpropagation"] = "hybrid",
+    seed: int = 0,
     radius: float = 0.5,
     max_rules: int = 16,
     epochs: int = 10,
@@ -123,12 +185,10 @@ def fit_anfis(
     inputs /= x_range[:, None]
     weighted = extended * root_weight
 
-    if partition == "grid":  # a low and a high set for each input, which cross at one half
-        centres = np.array(list(product(*zip(inputs.min(axis=1), inputs.max(axis=1), strict=True))))
-        width = 0.5 / np.sqrt(2 * np.log(2))
-    else:
-        centres, width = subtractive_centres(inputs.T, radius, max_rules), radius / np.sqrt(8)
-    rules = Rules(centres, np.full_like(centres, width))
+    rules = _first_rules(inputs, partition, radius, max_rules, seed)
+    centres = rules.centres
+    if training == "backpropagation":
+        return Anfis(x_mean, x_range, *_backpropagate(rules, extended, y, weights, epochs))
     penalty = ridge * weights.sum() * np.eye(len(centres) * len(extended))
     step = _FIRST_STEP
     fits: list[tuple[float, Anfis]] = []

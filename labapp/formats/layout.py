@@ -11,7 +11,25 @@ from labapp.formats.pieces import Decimal
 from labapp.formats.units import known_unit, split_unit
 from labapp.records import UserError
 
-MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---")
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "------")
+COMPASS = (
+    "N",
+    "NNE",
+    "NE",
+    "ENE",
+    "E",
+    "ESE",
+    "SE",
+    "SSE",
+    "S",
+    "SSW",
+    "SW",
+    "WSW",
+    "W",
+    "WNW",
+    "NW",
+    "NNW",
+)
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _DATE_OR_TIME = re.compile(
     r"\d+([-/.])(\d\d?|[A-Za-z]{3})\1\d+|\d+:\d\d|\d+ [A-Za-z]{3,9},? \d+|[A-Za-z]{3,9} \d+, \d+"
@@ -19,6 +37,9 @@ _DATE_OR_TIME = re.compile(
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _COMMENTS = re.compile(r"events?|comments?|notes?|remarks?", re.IGNORECASE)
 _SPACES = " "
+
+
+Kind = Literal["number", "moment", "compass", "text"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +51,7 @@ class Layout:
     thousands: str | None
     first_line: int  # of the data, from 0
     headings: list[tuple[str, str | None]]  # name and unit; the name may be empty
-    kinds: list[Literal["number", "moment", "text"]]
+    kinds: list[Kind]
 
 
 def find_layout(lines: list[str], path: Path, decimal: Decimal | None) -> Layout:
@@ -47,7 +68,14 @@ def find_layout(lines: list[str], path: Path, decimal: Decimal | None) -> Layout
     first = next(n for n in data_lines if not headed or n > headed[-1])
     data = [row for row in rows[first:] if _is_data(row)]
 
-    headings = _headings([rows[n] for n in headed[-2:]], width)
+    above = [rows[n] for n in headed[-2:]]
+    if (
+        len(above) == 2
+        and headed[-2] + 1 == headed[-1]
+        and not lines[headed[-2]][:1].strip(separator)
+    ):
+        above = _two_line_names(lines[headed[-2]], lines[headed[-1]], above, separator)
+    headings = _headings(above, width)
     columns = [
         [c for c in cells if not _is_missing(c)] for cells in zip_longest(*data, fillvalue="")
     ]
@@ -141,10 +169,28 @@ def _marks(numbers: list[str], path: Path, decimal: Decimal | None) -> tuple[str
     return ".", "," if grouped else None
 
 
-def _kind(cells: list[str]) -> Literal["number", "moment", "text"]:
+def _kind(cells: list[str]) -> Kind:
     if sum(map(_is_moment, cells)) > len(cells) / 2:
         return "moment"
+    if cells and set(cells) <= set(COMPASS):
+        return "compass"
     return "text" if cells and not any(map(_NUMBER.fullmatch, cells)) else "number"
+
+
+def _two_line_names(
+    top: str, bottom: str, rows: list[list[str]], separator: str
+) -> list[list[str]]:
+    """Join names that run over two lines, as in a WeatherLink export."""
+    if rows[1][0].lower() != "date":
+        return rows
+    upper = rows[0]
+    if separator == _SPACES:  # in columns of fixed width, a word belongs to the one it overlaps
+        words = list(re.finditer(r"\S+", top))
+        upper = [
+            " ".join(w[0] for w in words if w.start() < low.end() and low.start() < w.end())
+            for low in re.finditer(r"\S+", bottom)
+        ]
+    return [[f"{a} {b}".strip() for a, b in zip_longest(upper, rows[1], fillvalue="")]]
 
 
 def _headings(rows: list[list[str]], width: int) -> list[tuple[str, str | None]]:

@@ -29,6 +29,7 @@ class Options:
     sheet: str | None = None
     ignore_times: bool = False
     starts: Sequence[datetime] = ()  # one per file
+    date_column: str | None = None  # where a table has several
 
 
 class Column(NamedTuple):

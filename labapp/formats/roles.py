@@ -68,7 +68,7 @@ def role_of(column: Column, number: int, options: Options) -> tuple[str | None, 
     role = known_unit(column.unit)
     if role == "V" and _VOLTAGE_NAME.search(column.name):
         return "divider", 1.0
-    return role if role in ROLES else "skip", 1.0
+    return role if role in ROLES and role not in SECONDS else "skip", 1.0
 
 
 def uses_of(

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from labapp.formats.cells import HEAD_CHARACTERS, blocks, comments, numbers, parse_rows
-from labapp.formats.layout import Layout, find_layout
+from labapp.formats.layout import COMPASS, Layout, find_layout
 from labapp.formats.pieces import MAX_COLUMNS, Column, Options, Piece, unique
-from labapp.formats.times import Elapsed, Moments, is_time
+from labapp.formats.times import Elapsed, Moments, is_named_time, is_time
 from labapp.records import Floats, UserError
 
 _COUNTER_NAME = re.compile(r"#|n|no\.?|index|row|sample|record", re.I)
@@ -60,6 +60,13 @@ class _Table:
         self._path, self._layout = path, layout
         self._remarks: list[str] = []
         moments = [c for c, kind in enumerate(layout.kinds) if kind == "moment"]
+        if options.date_column:
+            chosen = [c for c in moments if layout.headings[c][0] == options.date_column]
+            if not chosen:
+                raise UserError(f"{path} has no column of dates named {options.date_column!r}.")
+            moments = chosen + [
+                c for c in moments if c not in chosen and ":" in str(first[c].iloc[0])
+            ]
         in_two = sum(":" in str(first[c].iloc[0]) for c in moments[:2]) == 1
         self._moment_columns = sorted(
             moments[: 1 + in_two], key=lambda c: ":" in str(first[c].iloc[0])
@@ -68,22 +75,27 @@ class _Table:
         self._readings: dict[int, Column] = {}
 
         headed = any(name for name, _ in layout.headings)
-        numeric = [c for c, kind in enumerate(layout.kinds) if kind == "number"]
+        numeric = [c for c, kind in enumerate(layout.kinds) if kind in ("number", "compass")]
         # Separators at the end of each line, and the tab with which LabVIEW begins one.
         unused = [c for c in numeric if not layout.headings[c][0] and first[c].isna().all()]
         while numeric and numeric[-1] in unused:
             numeric.pop()
         if layout.separator == "\t" and numeric[:1] == unused[:1] == [0]:
             numeric.pop(0)
+        timed = bool(moments) or any(is_named_time(layout.headings[c][0]) for c in numeric)
         for c in numeric:
             (name, unit), values = layout.headings[c], self._numbers(first, c)
             counts = not name and c == 0 and len(numeric) > 1 and _counts_up(values)
-            if is_time(name, unit) or (counts and not headed):
+            # Beside a true time, wind_ms or temp_min is a reading.
+            if (is_time(name, unit) and (is_named_time(name) or not timed)) or (
+                counts and not headed
+            ):
                 self._elapsed = self._elapsed or (c, Elapsed(values, name, unit))
                 self._remarks += [
                     "The first column only counts up, so it is read as seconds."
                 ] * counts
             elif not (counts or _COUNTER_NAME.fullmatch(name)):
+                unit = "deg" if layout.kinds[c] == "compass" else unit
                 self._readings[c] = Column(name or f"column {c + 1}", unit, bool(name))
         if not self._readings:
             raise UserError(f"{path} has times but no column of readings.")
@@ -122,6 +134,9 @@ class _Table:
         return parts[0] + " " + parts[1] if len(parts) > 1 else parts[0]
 
     def _numbers(self, frame: pd.DataFrame, column: int) -> Floats:
+        if self._layout.kinds[column] == "compass":
+            degrees = {point: 22.5 * n for n, point in enumerate(COMPASS)}
+            return frame[column].map(degrees).to_numpy(np.float64)
         return numbers(frame[column], self._path, self._layout.decimal, self._layout.thousands)
 
 

@@ -22,11 +22,16 @@ _TIME_NAME = re.compile(
 )
 
 
+def is_named_time(name: str) -> bool:
+    """Whether a name alone says that a column is a time."""
+    return bool(_TIME_NAME.fullmatch(name)) or (len(name) > 1 and known_unit(name) in SECONDS)
+
+
 def is_time(name: str, unit: str | None) -> bool:
     """Whether a column of numbers is a time, by its heading."""
     if unit:
         return known_unit(unit) in SECONDS
-    return bool(_TIME_NAME.fullmatch(name)) or (len(name) > 1 and known_unit(name) in SECONDS)
+    return is_named_time(name)
 
 
 class Elapsed:
@@ -104,7 +109,9 @@ class Moments:
 
     def _parse(self, text: "pd.Series[str]", day_first: bool) -> "pd.Series[pd.Timestamp]":
         with warnings.catch_warnings(action="ignore"):  # pandas remarks on each doubtful order
-            pattern = guess_datetime_format(self._first, dayfirst=day_first) or "mixed"
+            # pandas cannot guess every twelve-hour time, so it is shown an easy one.
+            sample = re.sub(r"\d\d?(:[\d:.]+) ?[ap]m$", r"11\1 AM", self._first, flags=re.I)
+            pattern = guess_datetime_format(sample, dayfirst=day_first) or "mixed"
             if re.match(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?$", self._first):
                 pattern = "ISO8601"
             return pd.to_datetime(
@@ -120,5 +127,13 @@ class Moments:
 
 
 def _plain(text: "pd.Series[str]") -> "pd.Series[str]":
+    """Spell out what pandas does not read: a decimal comma, a two-digit year, and 12:30a."""
     text = text.fillna("").str.strip()
-    return text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True) if "," in text.iloc[0] else text
+    for pattern, replacement in (
+        (r"(:\d\d),(\d)", r"\1.\2"),
+        (r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\g<1>20\2"),
+        (r"(:\d\d) ?([ap])$", r"\1 \2m"),
+    ):
+        if re.search(pattern, text.iloc[0]):
+            text = text.str.replace(pattern, replacement, regex=True)
+    return text

@@ -40,6 +40,13 @@ _ACTIONS = {
     "setup": ("&Rig", "Set up a rig…", "", "Choose the NI device, its inputs and the shunts."),
     "calibrate": ("&Rig", "Calibrate…", "", "Zero the inputs and measure their gain."),
     "messages": ("&Rig", "Messages…", "", "Send alarms to phones and inboxes."),
+    "study": ("&Analyse", "Model study…", "", "Compare forecasters on this test."),
+    "surges": (
+        "&Analyse",
+        "Surge levels…",
+        "",
+        "Train a classifier of hourly surge levels from weather.",
+    ),
     "dark": ("&View", "Light or dark", "Ctrl+D", "Change the colours."),
     "full": ("&View", "Full screen", "F11", "Fill the screen, or stop doing so."),
 }

@@ -12,6 +12,7 @@ from labapp.gui.logbook import Logbook
 from labapp.gui.recorder_watch import RecorderWatch
 from labapp.gui.replay_bar import ReplayBar
 from labapp.gui.scope import Waveforms
+from labapp.gui.surges import SurgeLevels
 from labapp.gui.theme import Theme
 from labapp.gui.tiles import Tiles
 from labapp.gui.timeline import Timeline
@@ -20,6 +21,7 @@ from labapp.gui.widgets import clipped_label, label, row
 from labapp.recorder.idle import command
 from labapp.recorder.sound import Sounder
 from labapp.records import UserError, clock
+from labapp.rig import Workspace
 
 _MARK_STYLE = "background: #1f6fb5; color: white; border-radius: 4px; padding: 3px 14px"
 _SLOW_TICK_S = 0.5
@@ -31,7 +33,12 @@ class Console(QWidget):
     phase_changed = Signal()
 
     def __init__(
-        self, timeline: Timeline, theme: Theme, memory: QSettings, speed: float = 1.0
+        self,
+        timeline: Timeline,
+        theme: Theme,
+        memory: QSettings,
+        workspace: Workspace,
+        speed: float = 1.0,
     ) -> None:
         super().__init__()
         self.timeline, self._theme, self._memory = timeline, theme, memory
@@ -59,11 +66,13 @@ class Console(QWidget):
         self.alarms = AlarmList(timeline)
         self.replay = None if timeline.live else ReplayBar(timeline, speed)
         self.waveforms = Waveforms(timeline, theme) if timeline.header.rig else None
+        self.surges = SurgeLevels(timeline, workspace.calibration)
         self.tabs = QTabWidget()
         for name, page in {
             "Trends": self.trends,
             "Waveforms": self.waveforms,
             "Logbook": self.logbook,
+            "Surges": self.surges,
         }.items():
             if page:
                 self.tabs.addTab(page, name)
@@ -173,6 +182,8 @@ class Console(QWidget):
             self.waveforms.refresh(
                 watch.status.waveform if watch.status and not watch.stale else None
             )
+        if self.surges.isVisible():
+            self.surges.refresh()
         if phase != self.phase:
             self.phase_changed.emit()
 

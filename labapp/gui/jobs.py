@@ -44,7 +44,10 @@ class Job(Generic[Result]):
         self._dialog.setWindowTitle("labapp")
         self._dialog.setWindowModality(Qt.WindowModality.NonModal)
         self._dialog.canceled.connect(self._cancelled.set)
-        self._dialog.setValue(0)
+        if text:
+            self._dialog.setValue(0)
+        else:  # work in the background, which nobody is waiting for
+            self._dialog.reset()
         self._thread = threading.Thread(target=self._run, args=(work,), name="job", daemon=True)
         self._timer = QTimer(self._dialog, interval=50)
         self._timer.timeout.connect(lambda: self._poll())  # the lambda keeps this object alive
@@ -69,7 +72,7 @@ class Job(Generic[Result]):
 
     def _poll(self) -> None:
         if self._thread.is_alive():
-            if self._percent and not self._cancelled.is_set():
+            if self._percent and self._dialog.isVisible():
                 self._dialog.setMaximum(100)
                 self._dialog.setValue(self._percent)
             return

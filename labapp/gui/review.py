@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QMainWindow, QTreeWidgetItem, QWidget
 
 from labapp.gui import forms
 from labapp.gui.jobs import Job, Progress
+from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import table
-from labapp.rig import AlarmSettings
+from labapp.rig import AlarmSettings, Workspace
 
 
 def make_report(window: QMainWindow, path: Path) -> None:
@@ -55,6 +56,13 @@ def try_settings(
         score,
         lambda rows: ScoresForm(parent, rows, replay).open(),
     )
+
+
+def study_form(parent: QWidget, timeline: Timeline, workspace: Workspace) -> forms.Form:
+    """Return the model study's form, whose libraries would slow the window's start."""
+    from labapp.gui.study import StudyForm
+
+    return StudyForm(parent, timeline, workspace)
 
 
 class ScoresForm(forms.Form):

@@ -22,6 +22,7 @@ from labapp.gui.messages import MessagesForm
 from labapp.gui.new_test import NewTestForm
 from labapp.gui.pictures import save_picture
 from labapp.gui.rig_setup import RigSetupForm
+from labapp.gui.surges import SurgeTrainingForm
 from labapp.gui.theme import DARK, LIGHT
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import label
@@ -89,6 +90,14 @@ class MainWindow(QMainWindow):
             ),
             calibrate=lambda: self._form(lambda: CalibrationForm(self, workspace, self._last_rig)),
             messages=lambda: self._form(lambda: MessagesForm(self, workspace.calibration)),
+            study=lambda: self._form(
+                lambda: review.study_form(self, self._shown.timeline, workspace)
+            ),
+            surges=lambda: self._form(
+                lambda: SurgeTrainingForm(
+                    self, workspace, self.console.timeline.path if self.console else None
+                )
+            ),
             dark=self._change_theme,
             full=lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
         )
@@ -183,7 +192,7 @@ class MainWindow(QMainWindow):
         is_open = phase == "recording" or idle
         self.do.enable(
             home=bool(phase),
-            **dict.fromkeys(("export", "report", "picture"), bool(phase)),
+            **dict.fromkeys(("export", "report", "picture", "study"), bool(phase)),
             **dict.fromkeys(("demo", "start", "setup", "calibrate"), not busy),
             pause=phase == "recording",
             resume=idle and not busy,
@@ -229,7 +238,7 @@ class MainWindow(QMainWindow):
             tell(self, str(error))
             return
         self._drop_console()
-        self.console = Console(timeline, self.theme, self.memory, speed)
+        self.console = Console(timeline, self.theme, self.memory, self.workspace, speed)
         self.console.phase_changed.connect(self._enable_actions)
         self._pages.setCurrentIndex(self._pages.addWidget(self.console))
         self.setWindowTitle(

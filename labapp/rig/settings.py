@@ -3,13 +3,22 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from labapp.records import CONDITIONS
 from labapp.rig.hardware import Daq, Divider, Input, Instrument, Insulator, Meter, Outputs
 from labapp.rig.section import AnyCase, Positive, Section
 
 MAX_INSULATORS = 32
+
+
+def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if any(low >= high for low, high in pairwise(edges)):
+        raise ValueError("list the bin edges from low to high, each once")
+    return edges
+
+
+RisingEdges = Annotated[tuple[Positive, ...], AfterValidator(_rising)]
 
 
 class SimulatorSettings(Section):
@@ -74,6 +83,15 @@ class Attention(Section):
     still_recording_h: Positive = 12
 
 
+class SurgeSettings(Section):
+    """Hourly surge levels, and the model that says which level the weather explains."""
+
+    edges_ma: RisingEdges = Field(default=(0.25, 0.5, 1, 2, 5), min_length=5, max_length=5)
+    least_count: int = Field(default=1, ge=1)
+    model: str | None = None
+    weather: str | None = None
+
+
 class Rig(Section):
     """A chamber, its wiring and its settings."""
 
@@ -84,9 +102,7 @@ class Rig(Section):
     mains_hz: Literal[50, 60]
     voltage_kv: Positive
     sample_rate_hz: float = Field(default=7680, ge=1000, le=250_000)
-    pulse_bins_ma: tuple[Positive, ...] = Field(
-        default=(0.25, 0.5, 1, 2, 5), min_length=1, max_length=16
-    )
+    pulse_bins_ma: RisingEdges = Field(default=(0.25, 0.5, 1, 2, 5), min_length=1, max_length=16)
     insulators: tuple[Insulator, ...] = Field(min_length=1, max_length=MAX_INSULATORS)
     divider: Divider | None = None
     calibration_days: int = Field(default=365, ge=1)
@@ -96,16 +112,10 @@ class Rig(Section):
     outputs: Outputs = Outputs()
     storage: Storage = Storage()
     attention: Attention = Attention()
+    surges: SurgeSettings = SurgeSettings()
     simulator: SimulatorSettings = SimulatorSettings()
     forecast: ForecastSettings = ForecastSettings()
     alarms: AlarmSettings = AlarmSettings()
-
-    @field_validator("pulse_bins_ma")
-    @classmethod
-    def _bins_rise(cls, edges: tuple[float, ...]) -> tuple[float, ...]:
-        if any(low >= high for low, high in pairwise(edges)):
-            raise ValueError("list the bin edges from low to high, each once")
-        return edges
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:

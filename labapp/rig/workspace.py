@@ -44,6 +44,11 @@ class Workspace:
         """The test sheet that the window used last."""
         return self.root / "last-test.toml"
 
+    @property
+    def sweeps(self) -> Path:
+        """Where an interrupted study or grid keeps what it has done."""
+        return self.root / ".sweeps"
+
     def session_paths(self) -> list[Path]:
         """Return the sessions, also one whose first checkpoint never came, newest first."""
         found = [*self.sessions.glob("*.h5"), *self.sessions.glob("*.h5.journal")]

@@ -1,0 +1,1 @@
+"""Comparing forecasters on one insulator, as the published study did and as holds live."""

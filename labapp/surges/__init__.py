@@ -1,0 +1,1 @@
+"""Hourly surge levels, and classifying them from the weather."""
