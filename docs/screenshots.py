@@ -67,7 +67,7 @@ def main(folder):
     save(window, "window")
     wait(lambda: console.timeline.now_s > 7200, 60)
     console.command("end")
-    wait(lambda: window.recorder is None, 60)
+    wait(lambda: window.starter.child is None, 60)
 
     window.do["dark"].trigger()
     console.tabs.setCurrentWidget(console.waveforms)

@@ -55,9 +55,9 @@ def window(qtbot, tmp_path):
     window = MainWindow(Workspace(tmp_path / "workspace"), demo_speed=400)
     window.show()
     yield window
-    if window.recorder:
-        window.recorder.process.kill()
-        window.recorder.complaint()
+    if window.starter.child:
+        window.starter.child.process.kill()
+        window.starter.child.complaint()
     window.close_for_good()
 
 

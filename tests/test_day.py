@@ -106,7 +106,7 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     # Pause for the night, write a note, and close the window.
     window.do["pause"].trigger()
     answer(window, "Pause")
-    until(lambda: window.console.phase == "paused" and window.recorder is None)
+    until(lambda: window.console.phase == "paused" and window.starter.child is None)
     window.do["note"].trigger()
     fill(window, text="Specimens not washed")
     window.do["dark"].trigger()
@@ -133,7 +133,7 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     until(lambda: len(logged(Kind.NOTE)) == 3)
     window.do["end"].trigger()
     answer(window, "End the test")
-    until(lambda: window.console.phase == "ended" and window.recorder is None)
+    until(lambda: window.console.phase == "ended" and window.starter.child is None)
 
     with open_session(path) as session:
         events = session.events()
@@ -232,11 +232,11 @@ def test_a_frozen_recorder_sounds_the_windows_own_alarm(qtbot, window, monkeypat
     monkeypatch.setattr(sound, "play", lambda urgent: not played.append(urgent))
     window.record("test", "--speed", 10)
     qtbot.waitUntil(lambda: bool(window.console and window.console.timeline.count), timeout=LONG_MS)
-    window.recorder.process.send_signal(signal.SIGSTOP)
+    window.starter.child.process.send_signal(signal.SIGSTOP)
     qtbot.waitUntil(lambda: bool(played), timeout=LONG_MS)
     assert "No new record" in window.console.banner.text()
     assert window.console.tiles.tiles[0].sign.text() == "No data"
-    window.recorder.process.send_signal(signal.SIGCONT)
+    window.starter.child.process.send_signal(signal.SIGCONT)
     qtbot.waitUntil(lambda: not window.console.banner.isVisible(), timeout=LONG_MS)
 
 

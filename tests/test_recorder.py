@@ -83,6 +83,7 @@ def test_a_stopped_test_opens_whole_and_resumes(tmp_path, cli, how):
             assert len(file["records/time_s"]) == len(before)
 
     assert cli("record", "--out", path).refused("--resume")
+    assert cli("record", "--out", path, "--resume", "--duration", "1m").refused("whole test")
     resumed = labapp(
         "record", "--out", path, "--resume", "--speed", "max", "--duration", len(before) + 500
     )

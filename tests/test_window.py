@@ -38,7 +38,9 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
 
     window.do["end"].trigger()
     answer(window, "End the test")
-    qtbot.waitUntil(lambda: window.recorder is None and console.phase == "ended", timeout=LONG_MS)
+    qtbot.waitUntil(
+        lambda: window.starter.child is None and console.phase == "ended", timeout=LONG_MS
+    )
     with open_session(console.timeline.path) as session:
         assert session.sealed
 
@@ -65,13 +67,13 @@ def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, win
     again.show()
     again.pick_up()
     assert again.console.phase == "recording"
-    window.recorder.process.kill()
+    window.starter.child.process.kill()
     qtbot.waitUntil(lambda: "recorder has stopped" in again.console.banner.text(), timeout=LONG_MS)
     count = again.console.timeline.count
     again.do["resume"].trigger()
     qtbot.waitUntil(lambda: again.console.timeline.count > count, timeout=LONG_MS)
     again.console.command("end")
-    qtbot.waitUntil(lambda: again.recorder is None, timeout=LONG_MS)
+    qtbot.waitUntil(lambda: again.starter.child is None, timeout=LONG_MS)
     again.close_for_good()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from labapp import __version__
-from labapp.cli import archive, files, live, research, rig
+from labapp.cli import archive, files, live, rig, study, surges
 
 app = App(
     name="labapp",
@@ -28,8 +28,8 @@ app.command(archive.report)
 app.command(archive.verify)
 app.command(rig.check)
 app.command(rig.calibrate)
-app.command(research.study)
-app.command(research.surges)
+app.command(study.study)
+app.command(surges.surges)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -23,6 +23,10 @@ _SPELLINGS = {
 }
 _UNITS = {word.casefold(): unit for unit, words in _SPELLINGS.items() for word in words.split()}
 _BRACKETED = re.compile(r"(.*?)\s*[(\[\uff08]([^()\[\]]+)[)\]\uff09]")
+# In brackets, a number or a word is a label, as in "Pin (glass)", unless it is one of these units.
+_LABEL = re.compile(
+    r"(?!(m?bar|psi|[hk]pa|deg ?[cf]?|ppm|k?ohms?|rpm|mph)$)([^\W\d]{3}[\w ]*|\d+)", re.I
+)
 _SUFFIXED = re.compile(r"(.+?)\s*[_/ ,]\s*([^\W\d_]+)")
 
 
@@ -42,6 +46,8 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     [('I1', 'mA'), ('time', 's'), ('Phase A', None), ('Air', '°C')]
     """
     if found := _BRACKETED.fullmatch(heading):
+        if not known_unit(found[2]) and _LABEL.fullmatch(found[2]):
+            return heading, None
         return found[1] or heading, known_unit(found[2]) or found[2].strip()
     if found := re.fullmatch(r"(volts?|amps?)[_ ]?\d+", heading, re.I):  # as oscilloscopes write
         return heading, found[1]

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from labapp.gui.envelope import Envelope
 from labapp.gui.forms import Form
-from labapp.gui.jobs import Progress
+from labapp.gui.jobs import Job, Progress
 from labapp.gui.pictures import save_picture
 from labapp.gui.theme import Theme, series_colour
 from labapp.gui.widgets import button, choice, row
@@ -31,7 +31,17 @@ class Curve(NamedTuple):
     failed: bool
 
 
-def load_curves(paths: Sequence[Path], progress: Progress) -> list[Curve]:
+def compare(parent: QWidget, paths: list[Path], theme: Theme) -> None:
+    """Read sessions in the background, then show them together."""
+    Job(
+        parent,
+        "Reading the tests…",
+        lambda progress: _load_curves(paths, progress),
+        lambda curves: CompareForm(parent, curves, theme, paths[0].parent).show(),
+    )
+
+
+def _load_curves(paths: Sequence[Path], progress: Progress) -> list[Curve]:
     """Read every specimen of the sessions."""
     curves = []
     for done, path in enumerate(paths):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, 
 from labapp.gui.alarm_list import AlarmList
 from labapp.gui.dialogs import tell
 from labapp.gui.logbook import Logbook
+from labapp.gui.pictures import save_picture
 from labapp.gui.recorder_watch import RecorderWatch
 from labapp.gui.replay_bar import ReplayBar
 from labapp.gui.scope import Waveforms
@@ -131,6 +132,13 @@ class Console(QWidget):
         if self.waveforms:
             self.waveforms.restyle(theme)
         self._redraw()
+
+    def save_picture(self) -> None:
+        """Save the plots that are on screen."""
+        plot = (
+            self.waveforms if self.waveforms and self.waveforms.isVisible() else self.trends.plots
+        )
+        save_picture(plot, self.timeline.path.with_suffix(".png"), self.mark.text())
 
     def leave(self) -> None:
         """Remember the layout and what has been seen, and stop reading."""

@@ -1,4 +1,4 @@
-"""What can be done with a stored test: its report, and trying other alarm settings."""
+"""What can be done with a stored test: its report, other alarm settings, the study."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QMainWindow, QTreeWidgetItem, QWidget
 
 from labapp.gui import forms
+from labapp.gui.console import Console
 from labapp.gui.jobs import Job, Progress
+from labapp.gui.limits import LimitsForm
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import table
 from labapp.rig import AlarmSettings, Workspace
@@ -30,7 +32,23 @@ def make_report(window: QMainWindow, path: Path) -> None:
         )
 
 
-def try_settings(
+def edit_limits(console: Console, replay: Callable[[Path, AlarmSettings], object]) -> None:
+    """Change a running test's alarm settings, or try others on a finished one."""
+    path, window = console.timeline.path, console.window()
+
+    def apply(alarms: AlarmSettings) -> None:
+        console.command("limits", alarms=alarms.model_dump())
+
+    def attempt(alarms: AlarmSettings) -> None:
+        _try_settings(window, path, alarms, lambda: replay(path, alarms))
+
+    action = (
+        ("Try them", attempt) if console.phase in ("ended", "replay") else ("Apply and log", apply)
+    )
+    LimitsForm(window, console.timeline.alarm_settings, *action).open()
+
+
+def _try_settings(
     parent: QWidget, path: Path, alarms: AlarmSettings, replay: Callable[[], object]
 ) -> None:
     """Score a session with its own settings and with others, and offer to replay the others."""

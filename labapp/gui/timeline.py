@@ -184,10 +184,15 @@ class Timeline:
         start, stop = np.searchsorted(times, [first_s, min(last_s, self.now_s)], "right").tolist()
         kept = range(self._kept_from, self._kept_from + len(self._kept) + 1)
         if start < stop and not (start in kept and stop in kept):
-            self._kept_from = max(start - KEPT_FORECASTS // 2, 0)
-            with open_session(self.path) as session:
-                limit = min(stop + KEPT_FORECASTS // 2, len(times))
-                self._kept = session.forecasts(None, self._kept_from, limit)
+            wanted = (
+                max(start - KEPT_FORECASTS // 2, 0),
+                min(stop + KEPT_FORECASTS // 2, len(times)),
+            )
+            try:
+                with open_session(self.path) as session:
+                    self._kept_from, self._kept = wanted[0], session.forecasts(None, *wanted)
+            except UserError:  # the feed reports it; the currents must still be drawn
+                return self._kept.rows(slice(0))
         rows = slice(start - self._kept_from, stop - self._kept_from) if start < stop else slice(0)
         return self._kept.rows(rows)
 

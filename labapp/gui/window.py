@@ -6,28 +6,25 @@ from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMainWindow, QStackedWidget
 
 from labapp.gui import review
 from labapp.gui.actions import Actions
 from labapp.gui.calibration import CalibrationForm
-from labapp.gui.compare import CompareForm, load_curves
+from labapp.gui.compare import compare
 from labapp.gui.console import Console
 from labapp.gui.dialogs import ask, tell
 from labapp.gui.home import Home
-from labapp.gui.jobs import Job
-from labapp.gui.limits import LimitsForm
 from labapp.gui.messages import MessagesForm
 from labapp.gui.new_test import NewTestForm
-from labapp.gui.pictures import save_picture
 from labapp.gui.rig_setup import RigSetupForm
+from labapp.gui.starter import Starter
 from labapp.gui.surges import SurgeTrainingForm
 from labapp.gui.theme import DARK, LIGHT
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import label
-from labapp.recorder.children import Child
-from labapp.recorder.client import is_recording, start_recorder, status_of
+from labapp.recorder.client import is_recording, status_of
 from labapp.records import UserError
 from labapp.rig import AlarmSettings, Workspace
 from labapp.session import has_journal, is_session, open_session
@@ -49,8 +46,9 @@ class MainWindow(QMainWindow):
         self.theme = DARK if self.memory.value("dark", system_dark, bool) else LIGHT
         self.theme.apply()
         self.console: Console | None = None
-        self.recorder: Child | None = None
-        self._starting: Path | None = None
+        self.starter = Starter()
+        self.starter.running.connect(self._attach)
+        self.starter.exited.connect(self._recorder_exited)
         self._may_close = False
 
         self.do = Actions(
@@ -59,7 +57,7 @@ class MainWindow(QMainWindow):
             open=self._choose_file,
             report=lambda: review.make_report(self, self._shown.timeline.path),
             export=self._export,
-            picture=self._save_picture,
+            picture=lambda: self._shown.save_picture(),
             quit=self.close,
             demo=lambda: self.record(
                 "demo", "--seed", DEMO_SEED, "--speed", demo_speed, "--duration", "4h"
@@ -83,8 +81,10 @@ class MainWindow(QMainWindow):
             ),
             note=lambda: self._shown.logbook.note.click(),
             salinity=lambda: self._shown.logbook.salinity.click(),
-            limits=self._edit_limits,
-            replay=lambda: self.replay(self._shown.timeline.path, _REPLAY_SPEED),
+            limits=lambda: review.edit_limits(
+                self._shown, lambda path, alarms: self.replay(path, alarms=alarms)
+            ),
+            replay=lambda: self.replay(self._shown.timeline.path),
             setup=lambda: self._form(
                 lambda: RigSetupForm(self, workspace, self._last_rig, self.theme, self._rig_saved)
             ),
@@ -103,12 +103,13 @@ class MainWindow(QMainWindow):
         )
         self.home = Home(workspace, [self.do[name] for name in ("demo", "start", "setup", "open")])
         self.home.opened.connect(self.open_session)
-        self.home.compared.connect(self._compare)
+        self.home.compared.connect(lambda paths: compare(self, paths, self.theme))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.home)
         self.setCentralWidget(self._pages)
         self.statusBar().addPermanentWidget(label(f"Workspace: {workspace.root}"))
         self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
         self.resize(1340, 700)
         if geometry := self.memory.value("geometry"):
             self.restoreGeometry(geometry)
@@ -139,7 +140,9 @@ class MainWindow(QMainWindow):
         """Show a session: as it stands if its test has not ended, and otherwise as a replay."""
         self._show(path, live=has_journal(path))
 
-    def replay(self, path: Path, speed: float, alarms: AlarmSettings | None = None) -> None:
+    def replay(
+        self, path: Path, speed: float = _REPLAY_SPEED, alarms: AlarmSettings | None = None
+    ) -> None:
         """Replay a session from its start."""
         self._show(path, False, speed, alarms)
 
@@ -188,7 +191,10 @@ class MainWindow(QMainWindow):
 
     def _enable_actions(self) -> None:
         phase = self.console.phase if self.console else ""
-        busy, idle = phase == "recording" or bool(self._starting), phase in ("paused", "lost")
+        busy, idle = (
+            phase == "recording" or bool(self.starter.starting),
+            phase in ("paused", "lost"),
+        )
         is_open = phase == "recording" or idle
         self.do.enable(
             home=bool(phase),
@@ -202,26 +208,25 @@ class MainWindow(QMainWindow):
         )
 
     def _launch(self, path: Path, *options: object) -> None:
-        self.recorder, self._starting = start_recorder(path, *options), path
+        self.starter.start(path, *options)
         self.memory.setValue("unfinished", str(path))
         self.statusBar().showMessage("Starting the recorder…")
         self._enable_actions()
 
     def _tick(self) -> None:
-        if (path := self._starting) and is_recording(path):
-            self._starting = None
-            self.statusBar().clearMessage()
-            if not (
-                self.console and self.console.timeline.live and self.console.timeline.path == path
-            ):
-                self._show(path, live=True)
-        if self.recorder and not self.recorder.running:
-            complaint, self.recorder, self._starting = self.recorder.complaint(), None, None
-            self._enable_actions()
-            if "labapp: " in complaint:
-                self.statusBar().clearMessage()
-                tell(self, complaint.rpartition("labapp: ")[2])
+        self.starter.poll()
         (self.console or self.home).tick()
+
+    def _attach(self, path: Path) -> None:
+        self.statusBar().clearMessage()
+        if not (self.console and self.console.timeline.live and self.console.timeline.path == path):
+            self._show(path, live=True)
+
+    def _recorder_exited(self, message: str) -> None:
+        self._enable_actions()
+        if message:
+            self.statusBar().clearMessage()
+            tell(self, message)
 
     def _show(
         self,
@@ -289,7 +294,7 @@ class MainWindow(QMainWindow):
     def _end(self) -> None:
         self._shown.command("end")
         if not is_recording(path := self._shown.timeline.path):
-            self.recorder = start_recorder(path, "--resume")  # which now only seals it
+            self.starter.start(path, "--resume")  # which now only seals it
 
     def _choose_file(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Open", str(self.workspace.sessions))
@@ -313,44 +318,6 @@ class MainWindow(QMainWindow):
         from labapp.gui.transfer import ExportForm
 
         ExportForm(self, self._shown.timeline, self.statusBar().showMessage).open()
-
-    def _edit_limits(self) -> None:
-        console, timeline = self._shown, self._shown.timeline
-        if console.phase in ("ended", "replay"):
-
-            def attempt(alarms: AlarmSettings) -> None:
-                review.try_settings(
-                    self,
-                    timeline.path,
-                    alarms,
-                    lambda: self.replay(timeline.path, _REPLAY_SPEED, alarms),
-                )
-
-            LimitsForm(self, timeline.alarm_settings, "Try them", attempt).open()
-        else:
-            LimitsForm(
-                self,
-                timeline.alarm_settings,
-                "Apply and log",
-                lambda alarms: console.command("limits", alarms=alarms.model_dump()),
-            ).open()
-
-    def _compare(self, paths: list[Path]) -> None:
-        Job(
-            self,
-            "Reading the tests…",
-            lambda progress: load_curves(paths, progress),
-            lambda curves: CompareForm(self, curves, self.theme, self.workspace.sessions).show(),
-        )
-
-    def _save_picture(self) -> None:
-        console = self._shown
-        plot = (
-            console.waveforms
-            if console.waveforms and console.waveforms.isVisible()
-            else console.trends.plots
-        )
-        save_picture(plot, console.timeline.path.with_suffix(".png"), console.mark.text())
 
     def _change_theme(self) -> None:
         self.theme = LIGHT if self.theme is DARK else DARK

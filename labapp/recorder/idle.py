@@ -21,7 +21,7 @@ def command(path: Path, name: str, **arguments: Any) -> None:
     try:
         try:
             with (
-                recorder_lock(path).acquire(blocking=False),
+                recorder_lock(path).acquire(timeout=0.06),
                 closing(Journal(path, write=True)) as journal,
             ):
                 _apply(journal, json.dumps({"command": name, **arguments}))

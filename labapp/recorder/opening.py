@@ -20,7 +20,7 @@ from labapp.recorder.commands import settings_event
 from labapp.recorder.disk import free_bytes
 from labapp.recorder.sources import Instruments, devices_held, make_source, open_outputs
 from labapp.recorder.store import reserve_file
-from labapp.records import CONDITIONS, Event, Forecasts, Kind, Records, UserError, gap_event
+from labapp.records import CONDITIONS, Event, Forecasts, Kind, Records, UserError, clock, gap_event
 from labapp.rig import Calibration, Rig, Sheet, load_rig
 from labapp.session import Header, Journal, has_journal, open_session, refuse_existing
 from labapp_drivers import Source, Stream
@@ -141,6 +141,12 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
     logged = journal.events(0, counts["events"])
     was = journal.header.after(logged)
     assert was.rig is not None
+    if request.duration_s and request.duration_s < counts["records"]:
+        raise UserError(
+            f"{request.path} already holds {clock(counts['records'])}. --duration is the "
+            "length of the "
+            "whole test, so give a longer one, or none."
+        )
     rig = was.sheet.narrow(request.rig) if request.rig else was.rig
     _refuse_simulator_options(request, rig)
     if _wiring(rig) != _wiring(was.rig):

@@ -1,8 +1,8 @@
-"""Commands that compare models: the forecast study, and surge levels from weather."""
+"""The commands for surge levels from weather."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App, Parameter
 
@@ -19,118 +19,6 @@ if TYPE_CHECKING:
     from labapp.formats.pieces import Options
 
 surges = App(name="surges", help="Classify hourly surge levels from the weather.")
-
-
-def study(
-    session: Path,
-    /,
-    *,
-    insulator: int = 1,
-    protocol: Literal["causal", "published"] = "causal",
-    models: str | None = None,
-    set_: Annotated[list[str] | None, Parameter(name="--set")] = None,
-    tables: str | None = None,
-    horizon: str | None = None,
-    repeats: int | None = None,
-    seed: int = 0,
-    out: Path | None = None,
-    plot: Path | None = None,
-    save_to: Path | None = None,
-    json: bool = False,
-    workspace: Path | None = None,
-) -> None:
-    """Compare forecasters on one insulator. An interrupted study carries on when run again.
-
-    Parameters
-    ----------
-    session
-        The session's .h5 file.
-    insulator
-        Its position, from 1.
-    protocol
-        Causal sees only the past. Published is the 2022 study's, whose wavelet looks ahead.
-    models
-        Any of gmdh, anfis, lstm, bagging, boosting, subspace and stacking, each also with wavelet-
-        before it. Persistence and a linear model are always there.
-    set_
-        Values to sweep, as in layers=1,2,3 or depth=1,2. May be repeated.
-    tables
-        Instead of --models, the published tables: all, or numbers such as 1,7.
-    horizon
-        How far ahead, such as 60s. By default one step of five records.
-    repeats
-        Seeded runs of each model: 1, or 5 in Tables 6 and 8.
-    seed
-        Of the first run.
-    out
-        Write the results to this CSV file.
-    plot
-        Draw observed against predicted in this PNG, PDF or SVG file.
-    save_to
-        Put the best GMDH and ANFIS settings into this rig file.
-    json
-        Print JSON.
-    workspace
-        The folder that keeps an interrupted study's results.
-    """
-    from labapp.formats.units import parse_duration
-    from labapp.records import UserError
-    from labapp.rig import Workspace
-    from labapp.study import plans, run
-    from labapp.study.series import load_series
-
-    refuse_sessions(out, plot)
-    if not (1 <= (1 if repeats is None else repeats) <= 1000 and seed >= 0):
-        raise UserError("Use 1 to 1,000 repeats, and a seed from 0 up.")
-    if tables is None:
-        sweep = {
-            key: values.split(",")
-            for key, _, values in (text.partition("=") for text in set_ or ())
-        }
-        entries = plans.listed(models or plans.DEFAULT_MODELS, sweep, protocol, repeats or 1)
-    else:
-        numbers = list("12345678") if tables.lower() == "all" else tables.replace(",", " ").split()
-        if models or set_ or not numbers or not set(numbers) <= set("12345678"):
-            raise UserError("--tables takes all, or numbers from 1 to 8, and no --models or --set.")
-        entries = plans.published_tables(list(map(int, numbers)), protocol, repeats or 5)
-    horizon_s = parse_duration(horizon, "--horizon") if horizon else None
-    with progress_bar("Fitting") as progress:
-        done = run.run_study(
-            load_series(session, insulator),
-            entries,
-            protocol,
-            horizon_s,
-            seed,
-            Workspace.find(workspace).sweeps,
-            progress,
-        )
-
-    if json:
-        print_json(
-            {
-                "protocol": protocol,
-                "horizon_s": done.horizon_s,
-                "simulated": done.series.simulated,
-                "results": done.results,
-            }
-        )
-    if out or plot or not json:
-        from labapp.study import results
-
-        for number in dict.fromkeys(row["table"] for row in done.results) if not json else ():
-            rows = [results.cells(row) for row in done.results if row["table"] == number]
-            print_table(
-                f"Table {number}: " * bool(number) + results.title(done),
-                results.HEADINGS,
-                rows,
-                numbers=False,
-            )
-        if out:
-            results.write_csv(done, out)
-        if plot:
-            save_figure(results.figure(done), plot)
-    for text in [*done.remarks, *([run.save_winners(done, save_to)] if save_to else [])]:
-        remark(text)
 
 
 @Parameter(name="*")
