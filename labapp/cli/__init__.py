@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -62,4 +63,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a Windows pipe may lack a name's letters
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(20_000)  # by default, collecting takes a tenth of the time of importing
+    status = run(sys.argv[1:])
+    gc.freeze()  # and as much again at exit
+    sys.exit(status)

@@ -1,7 +1,7 @@
 """The command that compares forecasters."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -13,9 +13,6 @@ from labapp.cli.output import (
     remark,
     save_figure,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 def study(

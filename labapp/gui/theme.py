@@ -65,6 +65,9 @@ class Theme:
         if QApplication.style().name() != "fusion":
             QApplication.setStyle("fusion")
         QApplication.setPalette(palette)
+        for widget in QApplication.allWidgets():
+            if sheet := widget.styleSheet():  # such a widget would keep the colours it had
+                widget.setStyleSheet(sheet)
 
 
 LIGHT = Theme("#eceef0", "#ffffff", "#1c2127", "#68717b", "#cfd4d9", "#1f6fb5")

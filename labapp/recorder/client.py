@@ -5,18 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
-
-from filelock import FileLock, Timeout
 
 from labapp.recorder.children import Child
 from labapp.records import Kind
 from labapp.session import Session, has_journal, journal_folder
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
-def recorder_lock(path: Path) -> FileLock:
+
+def recorder_lock(path: Path) -> "BaseFileLock":
     """Return the lock that a session's recorder holds. The system frees it if the recorder dies."""
+    from filelock import FileLock  # slow to import, and an ended test has no lock
+
     return FileLock(journal_folder(path) / "recorder.lock")
 
 
@@ -27,7 +30,7 @@ def is_recording(path: Path) -> bool:
     try:
         with recorder_lock(path).acquire(blocking=False):
             return False
-    except Timeout:
+    except TimeoutError:
         return True
     except OSError:  # a read-only copy, or the test has just ended
         return False

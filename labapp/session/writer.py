@@ -7,8 +7,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import FileLock
-
 from labapp.records import Event, Forecasts, Records, Table
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
@@ -34,6 +32,8 @@ def write_session(path: Path, header: Header, records: Records, events: Sequence
 
 def checkpoint(path: Path, seal: bool) -> None:
     """Rewrite the session file from its journal. Sealing marks it as final."""
+    from filelock import FileLock  # slow to import, and readers do not need it
+
     folder = journal_folder(path)
     # A killed recorder may have left its checkpoint running.
     with FileLock(folder / "checkpoint.lock"), closing(Journal(path)) as journal:

@@ -59,6 +59,16 @@ def write_csv(study: Study, path: Path) -> None:
     )
 
 
+def _persistence(study: Study, row: dict[str, Any]) -> float:
+    """Return the RMSE of persistence on the series that a row was scored against."""
+    settings = {"depth": row["settings"]["depth"]} if row["looks_ahead"] else {}
+    return next(
+        float(each["rmse"])
+        for each in study.results
+        if "persistence" in each["model"] and each["settings"] == settings
+    )
+
+
 def figure(study: Study) -> Figure:
     """Return observed against predicted, for the best settings of each model."""
     best: dict[str, int] = {}
@@ -79,9 +89,8 @@ def figure(study: Study) -> Figure:
                     time_h[part], np.array(curve[key])[part], colour, linewidth=0.6, label=key
                 )
         mark = "; LOOKS AHEAD, against the filtered series" * row["looks_ahead"]
-        panels[0].set_title(
-            f"{row['model']}: RMSE {row['rmse']:.2e} mA{mark}", loc="left", fontsize=9
-        )
+        scores = f"RMSE {row['rmse']:.2e} mA, persistence {_persistence(study, row):.2e}"
+        panels[0].set_title(f"{row['model']}: {scores}{mark}", loc="left", fontsize=9)
         panels[0].set_ylabel("mA")
         panels[1].set_title("The last steps", loc="left", fontsize=9)
     drawing.suptitle(title(study), parse_math=False)
