@@ -1,7 +1,9 @@
 """Running the live monitor over a stored session, and scoring what it says."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,7 @@ from labapp.records import (
 from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header, open_session
 
+_SCORING_THREADS = 2  # running quantiles take most of the time, and free the interpreter
 _BLOCK_RECORDS = 2**14
 _BASELINE_LEADS_S = (60, 300)
 
@@ -109,9 +112,9 @@ def score(
     operator: Sequence[Event] = (),
 ) -> Backtest:
     """Score what a monitor said, whether live or in a backtest."""
-    results = [
-        _score(n, i, records, forecasts, [*events, *operator]) for i, n in enumerate(header.names)
-    ]
+    one = partial(_score, records=records, forecasts=forecasts, events=[*events, *operator])
+    with ThreadPoolExecutor(_SCORING_THREADS) as pool:
+        results = list(pool.map(one, header.names, range(len(header.names))))
     return Backtest(header, records.time_s, forecasts, events, results)
 
 
