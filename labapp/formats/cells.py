@@ -15,7 +15,8 @@ from labapp.formats.layout import MISSING
 from labapp.records import Floats, UserError
 
 HEAD_CHARACTERS = 2**16
-_BLOCK_CHARACTERS = 2**23
+_BLOCK_CHARACTERS = 2**21
+_SOMETHING = re.compile(r"[\w-]")
 
 
 @contextmanager
@@ -70,9 +71,8 @@ def parse_rows(
     blank = frame.index[frame[width - 1].isna() & frame[0].isna()]
     if len(blank := blank[frame.loc[blank].isna().all(axis=1)]):
         lines = block.split("\n")
-        frame = frame.drop(
-            index=[n for n in blank if not re.search(r"[\w-]", lines[n - first_line])]
-        )
+        empty = [not _SOMETHING.search(lines[n]) for n in (blank - first_line).tolist()]
+        frame = frame.drop(index=blank[empty])
     return frame
 
 
