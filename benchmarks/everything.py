@@ -1,7 +1,7 @@
 """Every feature through the command line, the Python API and the window, at three lengths.
 
 Each figure is a whole process, start-up included, with its peak memory. The window's figures are
-from the click to the result. Linux only; with the 1,000 h it takes about a quarter of an hour.
+from the click to the result. Linux only; with the 1,000 h it takes about seven minutes.
 Give lengths in seconds to run only those.
 """
 

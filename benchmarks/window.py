@@ -1,6 +1,6 @@
 """The window beside PyMeasure 0.16's, off screen at 1366 x 720. Needs uv; Linux only.
 
-With --day, also 86,400 updates, to see whether memory grows. That takes a quarter of an hour.
+With --day, also 86,400 updates, to see whether memory grows. That takes ten minutes.
 """
 
 import json
@@ -20,6 +20,7 @@ from long_sessions import make_session
 HERE = Path(__file__).parent
 PEER = "pymeasure==0.16.0,pyside6-essentials==6.12.1,pyqtgraph==0.14.0"
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def run(python, script, path, *more):

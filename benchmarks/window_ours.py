@@ -39,14 +39,14 @@ def step(time_s):
     return time.perf_counter() - begun
 
 
-def peak_mb():
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+def memory_mb(which="VmRSS:"):
+    return int(Path("/proc/self/status").read_text().split(which)[1].split()[0]) / 1000
 
 
 step(end_s - 200)
 found["open"] = time.perf_counter() - begun
 found["refresh"] = statistics.median(step(end_s - n) for n in range(100, 0, -1))
-found["memory"] = peak_mb()
+found["memory"] = memory_mb("VmHWM:")
 trends.which.setCurrentText("Each insulator")
 trends.plots.span_s = 3600
 found["six plots"] = statistics.median(step(end_s - n) for n in range(100, 0, -1))
@@ -61,6 +61,8 @@ if len(sys.argv) > 3:
     trends.follow.setChecked(True)
     for n in range(86_400 + 2000):
         step(n)
-        found["day"] = peak_mb() - found.setdefault("settled", peak_mb()) if n >= 2000 else 0
+        if n == 2000:
+            settled_mb = memory_mb()
+    found["day"] = memory_mb() - settled_mb
 print(json.dumps(found))
 window.close()

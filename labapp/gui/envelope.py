@@ -13,9 +13,10 @@ _FACTOR = 8
 class Growing:
     """An array that rows are added to in constant time on average."""
 
-    def __init__(self, *row_shape: int, dtype: DTypeLike = np.float32) -> None:
-        self._space = np.empty((0, *row_shape), dtype)
-        self.values: NDArray[Any] = self._space
+    def __init__(self, *row_shape: int, dtype: DTypeLike = np.float32, expected: int = 0) -> None:
+        """Room for the `expected` rows saves copying them as they arrive."""
+        self._space = np.empty((expected, *row_shape), dtype)
+        self.values: NDArray[Any] = self._space[:0]
 
     def add(self, rows: NDArray[Any]) -> None:
         """Append rows."""
@@ -30,8 +31,8 @@ class Growing:
 class Envelope:
     """A pyramid of minima and maxima, so that zooming out never hides a spike."""
 
-    def __init__(self, channels: int) -> None:
-        raw = Growing(channels)
+    def __init__(self, channels: int, expected: int = 0) -> None:
+        raw = Growing(channels, expected=expected)
         self._levels = [(raw, raw)]
 
     @property

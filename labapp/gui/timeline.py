@@ -69,9 +69,10 @@ class Timeline:
                 self.remark = str(error)
         self._computed = monitor is not None
 
-        self._times, self._flags = Growing(dtype=np.float64), Growing(count, dtype=np.uint8)
+        self._times = Growing(dtype=np.float64, expected=self.stored)
+        self._flags = Growing(count, dtype=np.uint8, expected=self.stored)
         self.gaps_s: list[tuple[float, float]] = []
-        self.current = Envelope(count)
+        self.current = Envelope(count, self.stored)
         self.quantity, self.shown = "rms_ma", self.current
         self.events: list[Event] = []
         self.settled = header  # with the rig and the calibration now in force
@@ -140,7 +141,7 @@ class Timeline:
             self._other.close()
         self.quantity, self.shown, self._other = quantity, self.current, None
         if quantity != "rms_ma":
-            self.shown = Envelope(len(self.header.names))
+            self.shown = Envelope(len(self.header.names), self.stored)
             self._other = Feed(self.path, quantity, self.live)
 
     def poll(self) -> None:
