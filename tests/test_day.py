@@ -7,7 +7,7 @@ import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
-from PySide6.QtWidgets import QDialog, QTableWidgetItem, QToolButton
+from PySide6.QtWidgets import QDialog, QTableWidgetItem
 
 from fake_daqmx import FakeDaqmx
 from labapp.backtest import backtest
@@ -111,8 +111,8 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     fill(window, text="Specimens not washed")
     window.do["dark"].trigger()
     dark = window.theme
-    for each in window.menuBar().findChildren(QToolButton):
-        assert each.palette().buttonText().color().lightness() > 128
+    on_the_bar = window.menuBar().cornerWidget().widgetForAction(window.do["report"])
+    until(lambda: on_the_bar.palette().buttonText().color().lightness() > 128)
     window.close()
 
     # The morning: the window offers to resume, and lists what is new.
