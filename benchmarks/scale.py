@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import best_time, table
+from common import table
 from labapp.recorder.client import send
 from labapp.session import journal_folder
 from long_sessions import make_session
@@ -44,9 +44,6 @@ def row(hours, channels, folder):
         before_s = cpu_s(process.pid)
         arrivals_s += [process.stdout.readline() and time.perf_counter() for _ in range(30)]
         each_ms = 1000 * (cpu_s(process.pid) - before_s) / 30
-        info_s, _ = best_time(
-            lambda: subprocess.run([*LABAPP, "info", path], check=True, capture_output=True)
-        )
         peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
         send(path, "pause")
         process.communicate()
@@ -58,7 +55,6 @@ def row(hours, channels, folder):
         f"{int(peak_kb) / 1000:.0f} MB",
         f"{np.diff(arrivals_s).max():.2f} s",
         f"{resume_s:.1f} s",
-        f"{info_s:.2f} s",
         f"{checkpoint_s:.0f} s",
         "{:.2f}, {:.2f} GB".format(*sizes),
     ]
@@ -69,6 +65,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         table(
             "The recorder in real time, on the simulated chamber",
-            [*headings, "Resume", "`labapp info`", "Checkpoint", "Journal, file"],
+            [*headings, "Resume", "Checkpoint", "Journal, file"],
             (row(*case, Path(scratch)) for case in CASES),
         )
