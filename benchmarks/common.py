@@ -1,5 +1,6 @@
 """What the benchmarks share. Each prints Markdown tables for docs/."""
 
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -52,6 +53,12 @@ def best_time(function, repeats=3):
         result = function()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def run_peer(packages, *arguments):
+    """Run Python with these packages in an environment of its own, and return what it printed."""
+    isolated = ["uv", "run", "-q", "--isolated", "--no-project", "--with", packages]
+    return subprocess.check_output([*isolated, "python", *arguments])
 
 
 def table(title, headings, rows):

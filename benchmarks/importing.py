@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from nptdms import ChannelObject, TdmsWriter
 
-from common import best_time, synthesised_currents, table
+from common import best_time, run_peer, synthesised_currents, table
 from labapp.formats.importing import import_files
 from labapp.formats.pieces import Options
 from labapp.formats.reading import read_file
@@ -47,17 +47,7 @@ def lvm_row(folder, rows, per_segment):
         lambda: sum(len(piece.values) for piece in read_file(path, Options()))
     )
     assert count == rows
-    command = [
-        "uv",
-        "run",
-        "-q",
-        "--isolated",
-        "--no-project",
-        "--with",
-        "lvm_read==1.26",
-        "python",
-    ]
-    peer_s = float(subprocess.check_output([*command, "-c", PEER, path]))
+    peer_s = float(run_peer("lvm_read==1.26", "-c", PEER, path))
     name = f"Read LVM, {rows:,} rows in {rows // per_segment:,} segments"
     return [name, f"{ours_s:.3f} s", f"{peer_s:.2f} s, `lvm_read` 1.26", f"{ours_s / peer_s:.2f}"]
 

@@ -1,7 +1,6 @@
 """Our GMDH and ANFIS beside `gmdh` and `anfis-toolbox`, on the same rows. Needs uv."""
 
 import json
-import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from common import best_time, real_recording, table
+from common import best_time, real_recording, run_peer, table
 from labapp.forecast import fit_anfis, fit_gmdh
 
 PEERS = "gmdh==1.0.3,anfis-toolbox==0.2.2,numpy<2"
@@ -19,19 +18,7 @@ def peer(name, x, y, unseen):
     with tempfile.TemporaryDirectory() as folder:
         np.savez(rows := Path(folder) / "rows.npz", x=x, y=y, unseen=unseen)
         script = Path(__file__).with_name("model_peers.py")
-        command = [
-            "uv",
-            "run",
-            "-q",
-            "--isolated",
-            "--no-project",
-            "--with",
-            PEERS,
-            script,
-            rows,
-            name,
-        ]
-        return json.loads(subprocess.check_output(command).splitlines()[-1])
+        return json.loads(run_peer(PEERS, script, rows, name).splitlines()[-1])
 
 
 def compare(series, name, lags, as_change):

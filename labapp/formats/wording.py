@@ -14,3 +14,8 @@ def flashover(name: str) -> str:
 def flashed_over(text: str) -> str | None:
     """Return the name in such an event."""
     return text.removeprefix(_FLASHOVER) if text.startswith(_FLASHOVER) else None
+
+
+def never_a_formula(text: str) -> str:
+    """Return a CSV heading that a spreadsheet takes as text."""
+    return "'" * text.startswith(("=", "+", "-", "@")) + text

@@ -11,6 +11,7 @@ import orjson
 
 from labapp.formats.exporting import Export, Progress
 from labapp.formats.pieces import Column, unique
+from labapp.formats.wording import never_a_formula
 from labapp.records import UserError
 
 SHEET_ROWS = 1_048_575  # under the heading
@@ -56,9 +57,7 @@ def write_csv(chosen: Export, path: Path, progress: Progress) -> None:
     unit = "s" if (chosen.time_s % 1 == 0).all() else "us"
     # The byte-order mark makes Excel read accents rightly.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=separator).writerow(
-            "'" * text.startswith(("=", "+", "-", "@")) + text for text in _headings(chosen)
-        )
+        csv.writer(file, delimiter=separator).writerow(map(never_a_formula, _headings(chosen)))
         for rows in _blocks(chosen, progress):
             columns = [
                 _texts(values[rows], chosen.decimal_comma)

@@ -43,6 +43,12 @@ class Session:
         """Return records, with those of the named columns that the session has, or with all."""
         return Records(self._read("records", names, start, stop).columns)
 
+    def index_of(self, position: int) -> int:
+        """Return the column of a position that a user gave, or say which positions there are."""
+        if not 1 <= position <= (count := len(self.header.names)):
+            raise UserError(f"{self.path} has insulators 1 to {count}; there is no {position}.")
+        return position - 1
+
     def record_blocks(
         self, names: Sequence[str] | None = None, start: int = 0
     ) -> Iterator[Records]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from labapp.forecast.wavelet import packet_filter, past_only_weights
-from labapp.records import Floats, Ints, UserError, flashover_times, nans
+from labapp.records import Floats, Ints, flashover_times, nans
 from labapp.session import open_session
 
 Protocol = Literal["published", "causal"]
@@ -44,11 +44,8 @@ def load_series(path: Path, position: int) -> Series:
     """Read one insulator."""
     with open_session(path) as session:
         header = session.header
-        if not 1 <= position <= len(header.names):
-            raise UserError(
-                f"{path} has insulators 1 to {len(header.names)}; there is no {position}."
-            )
-        records = session.records(["time_s", "rms_ma"]).insulator(position - 1)
+        index = session.index_of(position)
+        records = session.records(["time_s", "rms_ma"]).insulator(index)
         end_s = min(flashover_times(session.events(), position), default=np.inf)
     records = records.rows(records.time_s < end_s)
     # A long gap is shortened, so that the split is by records and not by nights.
@@ -56,7 +53,7 @@ def load_series(path: Path, position: int) -> Series:
     slots = np.cumsum(np.r_[0, steps[1:].clip(1, 1000)][: len(steps)]).astype(int)
     time_s, current_ma = (nans(slots[-1] + 1 if len(slots) else 0) for _ in range(2))
     time_s[slots], current_ma[slots] = records.time_s, records["rms_ma"]
-    name, step_s = header.names[position - 1], EVERY * header.interval_s
+    name, step_s = header.names[index], EVERY * header.interval_s
     return Series(name, header.origin == "simulated", step_s, time_s[::EVERY], current_ma[::EVERY])
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from labapp.formats.pieces import Options, usual_step
 from labapp.formats.reading import read_file
+from labapp.formats.wording import never_a_formula
 from labapp.records import CONDITIONS, Floats, UserError
 from labapp.rig.settings import SurgeSettings
 from labapp.session import Header, open_session
@@ -49,9 +50,7 @@ class Hours:
     def write(self, path: Path) -> None:
         """Write a CSV file that `read_hours` reads."""
         marked = self.table.assign(**({"source": "simulated"} if self.simulated else {}))
-        safe = marked.rename(
-            columns=lambda name: "'" * name.startswith(("=", "+", "-", "@")) + name
-        )
+        safe = marked.rename(columns=never_a_formula)
         safe.to_csv(path, index_label="time", float_format="%.6g", date_format="%Y-%m-%d %H:%M")
 
 
@@ -166,12 +165,9 @@ def session_hours(
     """Count an insulator's surges by the hour, beside `weather` or the session's own readings."""
     with open_session(path) as session:
         header = session.header.after(session.events())
-        if not 1 <= position <= len(header.names):
-            raise UserError(
-                f"{path} has insulators 1 to {len(header.names)}; there is no {position}."
-            )
         names = ["time_s", "rms_ma", "positive_peak_ma", "negative_peak_ma", *CONDITIONS]
-        records = session.records(names).insulator(position - 1)
+        column = session.index_of(position)
+        records = session.records(names).insulator(column)
     settings = settings or (header.rig.surges if header.rig else SurgeSettings())
     if weather is not None and header.started is None:
         raise UserError(
