@@ -21,24 +21,33 @@ from labapp.records.events import (
     fault_event,
     flashover_times,
     gap_event,
+    settles,
+    unsettled,
 )
 from labapp.records.tables import (
+    COLLAPSED_PERCENT,
     CONDITIONS,
     FORECAST_EVERY_S,
     HORIZONS_S,
     QUANTITIES,
+    RESTRIKE_S,
+    SHORT_COLUMNS,
     Capture,
     Flag,
     Forecasts,
     Records,
     Table,
+    shows_arc,
 )
 
 __all__ = [
+    "COLLAPSED_PERCENT",
     "CONDITIONS",
     "FORECAST_EVERY_S",
     "HORIZONS_S",
     "QUANTITIES",
+    "RESTRIKE_S",
+    "SHORT_COLUMNS",
     "Bools",
     "Capture",
     "Event",
@@ -60,6 +69,9 @@ __all__ = [
     "mean_present",
     "median_present",
     "nans",
+    "settles",
+    "shows_arc",
     "trailing",
     "trailing_sum",
+    "unsettled",
 ]

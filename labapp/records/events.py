@@ -19,6 +19,8 @@ class Kind(StrEnum):
     """What an event reports. docs/session-format.md lists each kind's details."""
 
     STATE = "state"
+    POSSIBLE_FLASHOVER = "possible flashover"
+    ARC_ENDED = "arc ended"
     FAULT = "fault"
     CLEARED = "cleared"
     MARKER = "marker"
@@ -57,7 +59,7 @@ class Event:
 
     @property
     def flashover_s(self) -> float | None:
-        """When the flashover was. It is confirmed, and logged, some records later."""
+        """When the flashover was, which can be a little before it was logged."""
         return float(self.details["flashover_s"]) if self.state is State.FLASHED_OVER else None
 
 
@@ -82,6 +84,19 @@ def flashover_times(events: Iterable[Event], position: int) -> list[float]:
         if event.kind is Kind.VERDICT:
             stands[float(event.details["at_s"])] = event.details["verdict"] != "rejected"
     return sorted(time_s for time_s, true in stands.items() if true)
+
+
+def unsettled(events: Sequence[Event]) -> list[Event]:
+    """Return the possible flashovers that nobody, and no later evidence, has settled."""
+    words = [event for event in events if event.kind is Kind.VERDICT or event.flashover_s]
+    possible = (event for event in events if event.kind is Kind.POSSIBLE_FLASHOVER)
+    return [event for event in possible if not any(settles(word, event) for word in words)]
+
+
+def settles(event: Event, possible: Event) -> bool:
+    """Whether an event is the verdict on a possible flashover, or shows it to have been one."""
+    at_s = event.details["at_s"] if event.kind is Kind.VERDICT else event.flashover_s
+    return at_s == possible.details["at_s"] and possible.position in (0, event.position)
 
 
 def corrected(events: Sequence[Event]) -> set[int]:

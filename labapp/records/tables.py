@@ -12,6 +12,13 @@ from labapp.records.arrays import Bools, Floats, Ints
 
 FORECAST_EVERY_S = 5
 HORIZONS_S = (5, 60, 300)
+# A short circuit leaves a tenth of the supply or so, and crosstalk can make that look like half.
+# Leakage pulses pull even a weak supply down by far less.
+COLLAPSED_PERCENT = 65.0
+_SAGGED_PERCENT = 85.0  # a supply that a heavy current pulls down this far may be shorted
+RESTRIKE_S = 0.25  # an arc that strikes again within this is still the same flashover
+# What the waveforms showed of a short circuit, in each record and position.
+SHORT_COLUMNS = ("short_start_s", "short_length_s", "short_supply_percent", "short_before_kv")
 # What instruments beside the acquisition device can measure.
 CONDITIONS = (
     "conductivity_us_cm",
@@ -33,6 +40,8 @@ class Flag(IntFlag):
     DISCONNECTED = 8  # an imported file held an exact zero
     MARKER = 16  # an imported file held its logger's flashover marker
     STUCK = 32  # every sample was the same, which a live input never is
+    AFTER_LOSS = 64  # the samples before this record were lost, and not by the operator's choice
+    NO_CURRENT = 128  # the input held only hum and noise
 
 
 class Quantity(NamedTuple):
@@ -78,6 +87,14 @@ QUANTITIES: Mapping[str, Quantity] = {
     "pulses": Quantity(
         "Pulses", "", "Half-cycles whose peak lies in each of the rig's amplitude bins"
     ),
+    "short_start_s": Quantity(
+        "Short start", "s", "When a current beyond any leakage began, after the record's time"
+    ),
+    "short_length_s": Quantity("Short length", "s", "How long it flowed; 0 if there was none"),
+    "short_supply_percent": Quantity(
+        "Supply in short", "%", "How much of the supply was left meanwhile, if that could be seen"
+    ),
+    "short_before_kv": Quantity("Voltage before short", "kV", "RMS applied voltage just before"),
     "voltage_kv": Quantity("Voltage", "kV", "RMS applied voltage"),
     "frequency_hz": Quantity("Frequency", "Hz", "Mains frequency"),
     "conductivity_us_cm": Quantity(
@@ -140,6 +157,14 @@ class Records(Table):
         return type(self)({n: c if c.ndim == 1 else c[:, index] for n, c in self.columns.items()})
 
 
+def shows_arc(records: Records) -> Bools:
+    """Return where a short circuit, or what may have been one, flowed."""
+    if "short_length_s" not in records.columns:
+        return np.zeros(records["rms_ma"].shape, bool)
+    held = records["short_supply_percent"] >= _SAGGED_PERCENT
+    return np.asarray((records["short_length_s"] > 0) & ~held)
+
+
 @dataclass(frozen=True)
 class Capture:
     """A few seconds of every input's waveform: the insulators, then the divider if there is one."""
@@ -149,6 +174,11 @@ class Capture:
     rate_hz: float
     volts: Floats  # (inputs, samples)
     scale: Floats  # mA, or kV, per volt
+
+    @property
+    def name(self) -> str:
+        """What it is stored as: names sort by time."""
+        return f"{self.time_s:09.0f}_{self.reason}"
 
 
 class Forecasts(Table):

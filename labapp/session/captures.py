@@ -46,7 +46,7 @@ class CaptureFolder:
                 file, rate_hz=capture.rate_hz, volts=capture.volts, scale=capture.scale
             )
         sync(draft)
-        draft.replace(self._folder / f"{capture.time_s:09.0f}_{capture.reason}.npz")
+        draft.replace(self._folder / f"{capture.name}.npz")
 
         excess = sum(file.stat().st_size for file in self._folder.glob("*.npz")) - 1e6 * budget_mb
         for reason in _DROP_FIRST:

@@ -138,6 +138,7 @@ class StoredFile:
             fields = self._group("header")
             fields |= {name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields}
             self.header = Header.model_validate(fields)
+            self.record_columns = set(self._file["records"])
             tables = ("records", "forecasts", "events")
             self.counts = {table: len(self._file[f"{table}/time_s"]) for table in tables}
         except BaseException:

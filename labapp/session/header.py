@@ -14,7 +14,7 @@ from labapp import __version__
 from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, nans
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Header(BaseModel):
@@ -39,6 +39,13 @@ class Header(BaseModel):
         if self.rig is None:
             return ForecastSettings(), AlarmSettings()
         return self.rig.forecast, self.rig.alarms
+
+    @property
+    def test_kv(self) -> float | None:
+        """The test voltage: the rig's, or that of the rig with which a file was imported."""
+        if self.rig:
+            return self.rig.voltage_kv
+        return float(self.source["voltage_kv"]) if "voltage_kv" in self.source else None
 
     def after(self, events: Iterable[Event]) -> Self:
         """Return this with the rig and the calibration that were in force after `events`."""

@@ -78,10 +78,8 @@ class Journal:
             check_version(self._db.execute("PRAGMA user_version").fetchone()[0], path)
             self._db.execute("PRAGMA synchronous = FULL")
             self.header = Header.model_validate_json(self.note("header") or "")
-            self._row_types = {
-                table: np.dtype([(name, kind, tuple(shape)) for name, kind, shape in columns])
-                for table, columns in json.loads(self.note("columns") or "").items()
-            }
+            columns = json.loads(self.note("columns") or "")
+            self._row_types = {table: _row_type(layout) for table, layout in columns.items()}
         except BaseException:
             self._db.close()
             raise
@@ -109,9 +107,28 @@ class Journal:
         sync(folder.parent)
         return cls(path, write=True)
 
+    @property
+    def record_columns(self) -> set[str]:
+        """The names of the records' columns."""
+        return set(self._row_types["records"].names or ())
+
     def close(self) -> None:
         """Close the connection."""
         self._db.close()
+
+    def upgrade(self, example: Table) -> None:
+        """Make a journal of an earlier format take this format's events, and records like this.
+
+        No row is rewritten. New columns go at the end, and are missing in the rows that lack them.
+        """
+        columns = json.loads(self.note("columns") or "")
+        columns["records"] += [c for c in _layout(example) if c[0] not in self.record_columns]
+        with self._db:
+            self._db.execute(
+                "UPDATE notes SET value = ? WHERE key = 'columns'", (json.dumps(columns),)
+            )
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._row_types["records"] = _row_type(columns["records"])
 
     def free_up(self) -> None:
         """Move the write-ahead log into the database, so that its space can be used again."""
@@ -158,7 +175,13 @@ class Journal:
     def read(self, table: TableName, start: int, stop: int) -> Table:
         """Return the rows from `start` up to `stop`."""
         row_type = self._row_types[table]
-        rows = np.frombuffer(b"".join(self._rows(table, start, stop)), row_type)
+        stored = self._rows(table, start, stop)
+        if stored and len(stored[0]) < row_type.itemsize:  # from before an upgrade
+            missing = np.zeros(1, row_type)
+            for name in row_type.names or ():
+                missing[name] = np.nan if row_type[name].base.kind == "f" else 0
+            stored = [row + missing.tobytes()[len(row) :] for row in stored]
+        rows = np.frombuffer(b"".join(stored), row_type)
         return Table({name: rows[name] for name in row_type.names or ()})
 
     def events(self, start: int, stop: int) -> list[Event]:
@@ -173,3 +196,7 @@ class Journal:
 
 def _layout(example: Table) -> list[tuple[str, str, tuple[int, ...]]]:
     return [(name, c.dtype.str, c.shape[1:]) for name, c in example.columns.items()]
+
+
+def _row_type(layout: Sequence[tuple[str, str, Sequence[int]]]) -> np.dtype[np.void]:
+    return np.dtype([(name, kind, tuple(shape)) for name, kind, shape in layout])

@@ -76,7 +76,7 @@ class Session:
             stored = self._stored
             summary = stored.summary() if stored else Summary.none(len(self.header.names))
         for block in self.record_blocks(
-            ("time_s", "rms_ma", "flags"), self._stored_rows("records")
+            ("time_s", "rms_ma", "flags"), stored.counts["records"] if stored else 0
         ):
             summary = summary.after(block)
         return summary
@@ -112,7 +112,12 @@ class Session:
         return found
 
     def _stored_rows(self, table: str) -> int:
-        return self._stored.counts[table] if self._stored else 0
+        if not self._stored:
+            return 0
+        # Until the next checkpoint, the file lacks the columns that an upgrade added.
+        if self._journal and self._journal.record_columns - self._stored.record_columns:
+            return 0
+        return self._stored.counts[table]
 
     def _read(
         self, table: TableName, names: Sequence[str] | None, start: int, stop: int | None

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from labapp.records import Event, Forecasts, Records, Table
+from labapp.records import Capture, Event, Forecasts, Records, Table
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
 from labapp.session.header import Header
@@ -18,7 +18,13 @@ LOG_NAME = "recorder.log"
 _RENAME_TRIES = 50
 
 
-def write_session(path: Path, header: Header, records: Records, events: Sequence[Event]) -> None:
+def write_session(
+    path: Path,
+    header: Header,
+    records: Records,
+    events: Sequence[Event],
+    captures: Sequence[Capture] = (),
+) -> None:
     """Write a finished session that needs no journal."""
     refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,7 +33,8 @@ def write_session(path: Path, header: Header, records: Records, events: Sequence
         "forecasts": [Forecasts.none(len(header.names))],
     }
     with _draft(path.with_name(f".{uuid4().hex}.draft"), path, verify=False) as draft:
-        write_file(draft, Content(header, tables, events, sealed=True))
+        named = {capture.name: capture for capture in captures}
+        write_file(draft, Content(header, tables, events, True, named.items()))
 
 
 def checkpoint(path: Path, seal: bool) -> None:
