@@ -7,31 +7,55 @@ from typing import Any
 import numpy as np
 
 from labapp.measure.harmonics import fit_harmonics, mains_frequency_hz
-from labapp.records import Flag, Floats, Ints, Records
+from labapp.measure.presence import GHOST, carries_nothing, least_current_ma
+from labapp.measure.shorts import ShortFinder
+from labapp.records import Bools, Flag, Floats, Ints, Records
 from labapp.rig import Calibration, Rig
 from labapp_drivers import Stream
 
 _CLIPPING = 0.999  # of the range; a converter's top code is just under it
 _ENERGISED = 0.1  # of the test voltage
+_USUAL_RANGE_V = 10.0  # taken where a file does not say, to tell a clamp from a converter's step
 
 
 class Measurer:
     """Cuts a stream into seconds by its own sample clock, whatever the size of its blocks."""
 
     def __init__(
-        self, rig: Rig, stream: Stream, calibration: Calibration | None = None, first_s: float = 0.0
+        self,
+        rig: Rig,
+        stream: Stream,
+        calibration: Calibration | None = None,
+        first_s: float = 0.0,
+        after_loss: bool = False,
     ) -> None:
+        """`after_loss` says that the stream before this one broke off."""
         self._rig, self._rate_hz, self._first_s = rig, stream.rate_hz, first_s
         self._count = len(rig.insulators)
         channels = (calibration or Calibration.nominal(rig)).channels
         self.scale = np.array([channel.scale for channel in channels])
         self._offset_v = np.array([c.zero.offset_v if c.zero else 0.0 for c in channels])
-        self._clip_v = _CLIPPING * np.array(stream.range_v)
+        self._range_v = np.array(stream.range_v, float)
         self._delay_s = np.array(stream.delay_s)
         self._bins_ma = np.array([*rig.pulse_bins_ma, np.inf])
         self._waiting: list[Floats] = []
         self._seconds = 0
         self._open_peak_ma = np.zeros(self._count)  # of the half-cycle that a record cut in two
+        self._mains_hz: float = rig.mains_hz  # as last found
+        self._after_loss = after_loss
+        names = [each.input for each in rig.inputs]
+        scan = [names.index(n) for n in rig.daq.scan_order] if rig.daq else []
+        scan = scan or list(range(len(names)))
+        self._scanned_before = [scan[scan.index(index) - 1] for index in range(self._count)]
+        self._flowing = np.zeros(self._count, bool)
+        self._shorts = ShortFinder(
+            self._count,
+            self.scale,
+            np.where(np.isfinite(self._range_v), self._range_v, _USUAL_RANGE_V),
+            stream.rate_hz,
+            rig.mains_hz,
+            _ENERGISED * rig.voltage_kv / self.scale[-1],
+        )
 
     def feed(self, volts: Floats) -> list[Records]:
         """Take a block (inputs, samples), and return a record for each second that it completes."""
@@ -48,23 +72,51 @@ class Measurer:
             self._seconds += 1
         return seconds
 
+    def finish(self) -> list[tuple[Records, Floats]]:
+        """Return the second in which the stream ended, if it shows a short circuit.
+
+        Part of a second has no RMS value, so all its other quantities are missing.
+        """
+        if self._rig.signal != "waveform":
+            return []
+        volts = np.hstack([np.empty((len(self.scale), 0)), *self._waiting])
+        self._waiting = []
+        row: dict[str, Any] = {
+            name: values.astype(np.float32)
+            for name, values in self._shorts.feed(volts, self._flowing, last=True).items()
+        }
+        if not row["short_length_s"].any():
+            return []
+        for name, column in self.example().columns.items():
+            absent = np.nan if column.dtype.kind == "f" else 0
+            row.setdefault(name, np.full(column.shape[1:], absent, column.dtype))
+        clipped = np.abs(volts).max(axis=1, initial=0) >= _CLIPPING * self._range_v
+        row["flags"] = (Flag.MISSING.value | Flag.CLIPPED.value * clipped[: self._count]).astype(
+            np.uint8
+        )
+        row["time_s"] = self._first_s + float(self._seconds)
+        return [(_one_record(row), volts)]
+
     def example(self) -> Records:
         """Return a table with no rows, and the columns that `feed` gives."""
         silence = np.zeros((len(self.scale), round(self._rate_hz)))
-        return copy.copy(self)._measure(silence).rows(slice(0))
+        return copy.deepcopy(self)._measure(silence).rows(slice(0))
 
     def _next_size(self) -> int:
         return round((self._seconds + 1) * self._rate_hz) - round(self._seconds * self._rate_hz)
 
     def _measure(self, volts: Floats) -> Records:
         count, rig = self._count, self._rig
+        levels = rig.signal == "rms-level"
         missing = ~np.isfinite(volts.sum(axis=1))
+        if missing.any():
+            volts = np.where(np.isfinite(volts), volts, np.nan)
+        shorts = {} if levels else self._shorts.feed(volts, self._flowing)
         if missing.any():
             volts = np.where(missing[:, None], 0.0, volts)
         high_v, low_v = volts.max(axis=1), volts.min(axis=1)
         # In mA, and in kV in the divider's row.
         signal = (volts - self._offset_v[:, None]) * self.scale[:, None]
-        levels = rig.signal == "rms-level"
         voltage_kv = signal[-1].mean() if levels else signal[-1].std()
         energised = rig.divider is not None and voltage_kv > _ENERGISED * rig.voltage_kv
 
@@ -76,17 +128,43 @@ class Measurer:
             quantities, others = self._analyse(signal, high, low, bool(energised))
             voltage_kv = others.pop("voltage_kv")
             row |= others
+            row |= {name: values.astype(np.float32) for name, values in shorts.items()}
 
         stuck = (high_v == low_v) & ~missing & (not levels)
         for name, values in quantities.items():
             row[name] = np.where((missing | stuck)[:count], np.nan, values).astype(np.float32)
         flags = Flag.MISSING.value * missing | Flag.STUCK.value * stuck
-        flags |= Flag.CLIPPED.value * (np.maximum(high_v, -low_v) >= self._clip_v)
+        flags |= Flag.CLIPPED.value * (np.maximum(high_v, -low_v) >= _CLIPPING * self._range_v)
+        flags |= Flag.AFTER_LOSS.value * (self._after_loss and not self._seconds)
         if rig.divider:
             flags |= Flag.NO_VOLTAGE.value * (not energised)
             row["voltage_kv"] = np.float32(np.nan if missing[-1] else voltage_kv)
-        row["flags"] = flags[:count].astype(np.uint8)
-        return Records({name: np.asarray(value)[None] for name, value in row.items()})
+        nothing = self._carry_nothing(row, voltage_kv if energised else None)
+        row["flags"] = (flags[:count] | Flag.NO_CURRENT.value * nothing).astype(np.uint8)
+        self._flowing = ~nothing & ~np.isnan(row["rms_ma"])
+        return _one_record(row)
+
+    def _carry_nothing(self, row: dict[str, Any], measured_kv: float | None) -> Bools:
+        """Return which inputs hold only hum and noise."""
+        count, rig = self._count, self._rig
+        current_ma = row["rms_ma"]
+        if "fundamental_ma" in row:
+            inputs = np.append(row["fundamental_ma"], measured_kv or 0.0)[: len(self.scale)]
+            ghost_ma = GHOST * (inputs / self.scale)[self._scanned_before] * self.scale[:count]
+            current_ma = row["fundamental_ma"] - np.nan_to_num(np.abs(ghost_ma))
+            # The divider's ghost is in phase with the voltage, so it cannot be the capacitive part.
+            capacitive_ma = np.abs(row["fundamental_ma"] * np.sin(np.radians(row["phase_deg"])))
+            after_divider = np.array(self._scanned_before) == count
+            current_ma = np.where(after_divider, np.fmax(current_ma, capacitive_ma), current_ma)
+        nothing = carries_nothing(
+            current_ma,
+            (self._range_v * np.abs(self.scale))[:count],
+            least_current_ma(measured_kv or rig.voltage_kv, rig.mains_hz),
+            no_voltage=rig.divider is not None and measured_kv is None,
+        )
+        if "thd_percent" in row:  # which is missing where there is no mains in the signal
+            nothing |= np.isnan(row["thd_percent"]) & ~np.isnan(row["rms_ma"])
+        return nothing
 
     def _analyse(
         self, signal: Floats, high: Floats, low: Floats, energised: bool
@@ -95,8 +173,15 @@ class Measurer:
         count = self._count
         # The voltage sets the timing. Without it, the strongest current does.
         timing = -1 if energised else int((high - low)[:count].argmax())
-        frequency_hz = mains_frequency_hz(signal[timing], self._rate_hz) or self._rig.mains_hz
+        frequency_hz = mains_frequency_hz(signal[timing], self._rate_hz) or self._mains_hz
         dc, phasors, rms = fit_harmonics(signal, frequency_hz / self._rate_hz)
+        # With no mains in that signal its strongest line is only noise, and would hide the others'.
+        found = abs(phasors[timing, 0]) > rms[timing] / 2
+        if found:
+            self._mains_hz = frequency_hz
+        else:
+            frequency_hz = self._mains_hz
+            dc, phasors, rms = fit_harmonics(signal, frequency_hz / self._rate_hz)
         harmonics = np.abs(phasors[:count])
         angle = np.angle(phasors[:, 0]) - 2 * np.pi * frequency_hz * self._delay_s
         # A fundamental that noise alone would give has no phase and no distortion.
@@ -122,8 +207,6 @@ class Measurer:
             "positive_charge_mc": (total_mc + net_mc) / 2,
             "negative_charge_mc": (total_mc - net_mc) / 2,
         }
-        # With no mains in the signal, the strongest line is only noise.
-        found = abs(phasors[timing, 0]) > rms[timing] / 2
         return quantities, {
             "pulses": self._pulses(magnitude_ma, frequency_hz, float(angle[timing])),
             "frequency_hz": np.float32(frequency_hz if found else np.nan),
@@ -140,3 +223,7 @@ class Measurer:
         self._open_peak_ma = peaks_ma[:, -1]
         at_least = (peaks_ma[:, :-1, None] >= self._bins_ma).sum(axis=1)
         return np.asarray(-np.diff(at_least), dtype=np.uint8)
+
+
+def _one_record(row: dict[str, Any]) -> Records:
+    return Records({name: np.asarray(value)[None] for name, value in row.items()})
