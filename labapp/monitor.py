@@ -12,18 +12,20 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from labapp.alarms import Alarms, Outlook, Screened
+from labapp.alarms import Alarms, Outlook, Screen, Seconds, too_slow
 from labapp.forecast import Forecaster
 from labapp.records import (
     FORECAST_EVERY_S,
     HORIZONS_S,
-    Bools,
+    SHORT_COLUMNS,
     Event,
     Flag,
     Floats,
     Forecasts,
     Kind,
     Records,
+    State,
+    Table,
     Tail,
     UserError,
     fault_event,
@@ -31,20 +33,9 @@ from labapp.records import (
 )
 from labapp.rig import AlarmSettings, ForecastSettings, Rig
 
-# What the monitor reads, of which an imported session has only the first three.
-COLUMNS = (
-    "time_s",
-    "rms_ma",
-    "flags",
-    "fundamental_ma",
-    "third_ma",
-    "phase_deg",
-    "positive_peak_ma",
-    "negative_peak_ma",
-    "voltage_kv",
-)
-# A longer gap is cut to this, which empties every window and horizon, so none bridges it.
-_LONGEST_GAP_S = 1200
+_SHAPE_COLUMNS = ("fundamental_ma", "third_ma", "phase_deg", "positive_peak_ma", "negative_peak_ma")
+# What the monitor reads, of which an imported session may have only the first three.
+COLUMNS = ("time_s", "rms_ma", "flags", "voltage_kv", *_SHAPE_COLUMNS, *SHORT_COLUMNS)
 _LOWER, _MEDIAN, _UPPER = map(Forecasts.COLUMNS.index, ("lower_ma", "median_ma", "upper_ma"))
 
 log = logging.getLogger(__name__)
@@ -59,7 +50,9 @@ class Output(NamedTuple):
 
 @dataclass
 class _Insulator:
-    alarms: Alarms
+    """One position's forecaster, which must never take the alarms down with it."""
+
+    position: int
     forecaster: Forecaster
     unfinished_ma: Floats = field(default_factory=lambda: np.empty(0))
     newest: tuple[float, float] = (np.nan, np.nan)  # band and forecast of the last whole step
@@ -67,28 +60,31 @@ class _Insulator:
     failing: bool = False
     suspended: bool = False
 
-    def feed(self, records: Records, jump_ma: Floats) -> tuple[Floats, list[Event]]:
-        block = self.alarms.screen(records, jump_ma)
-        waiting = len(self.unfinished_ma)
-        joined = np.concatenate([self.unfinished_ma, block.current_ma])
+    def feed(self, rows: Table, step_ends: slice) -> tuple[Floats, Outlook, list[Event]]:
+        """Return what was issued at the steps' ends, and what was expected at each row."""
+        index, waiting = self.position - 1, len(self.unfinished_ma)
+        current_ma = np.where(rows["unsettled"], np.nan, rows["current_ma"][:, index])
+        joined = np.concatenate([self.unfinished_ma, current_ma])
         whole = len(joined) // FORECAST_EVERY_S * FORECAST_EVERY_S
         self.unfinished_ma = joined[whole:]
-        issued, faults = self._forecast(joined[:whole].reshape(-1, FORECAST_EVERY_S), block)
-        issued[block.dead[FORECAST_EVERY_S - 1 - waiting :: FORECAST_EVERY_S]] = np.nan
+        steps_ma = joined[:whole].reshape(-1, FORECAST_EVERY_S)
+        issued, faults = self._forecast(steps_ma, float(rows.time_s[-1]))
+        issued[(rows["lost"] | rows["dead"])[step_ends, index]] = np.nan
 
-        place = waiting + np.arange(len(records))
-        expected_ma = self.uppers_ma.extend(issued[:, -1, _UPPER])[place // FORECAST_EVERY_S]
-        band_ma = issued[:, 1, _UPPER] - issued[:, 1, _LOWER]
-        newest = np.vstack([self.newest, np.c_[band_ma, issued[..., _MEDIAN].max(axis=1)]])
+        # At the reference voltage, so that a step of the voltage surprises no forecast.
+        judged = issued * rows["gain"][step_ends, None, None]
+        place = waiting + np.arange(len(rows))
+        expected_ma = self.uppers_ma.extend(judged[:, -1, _UPPER])[place // FORECAST_EVERY_S]
+        band_ma = judged[:, 1, _UPPER] - judged[:, 1, _LOWER]
+        newest = np.vstack([self.newest, np.c_[band_ma, judged[..., _MEDIAN].max(axis=1)]])
         self.newest = tuple(newest[-1].tolist())
-        outlook = Outlook(expected_ma, *newest[(place + 1) // FORECAST_EVERY_S].T)
-        return issued, faults + self.alarms.decide(block, outlook)
+        return issued, Outlook(expected_ma, *newest[(place + 1) // FORECAST_EVERY_S].T), faults
 
-    def _forecast(self, steps_ma: Floats, block: Screened) -> tuple[Floats, list[Event]]:
+    def _forecast(self, steps_ma: Floats, now_s: float) -> tuple[Floats, list[Event]]:
         nothing = nans(len(steps_ma), len(HORIZONS_S), len(Forecasts.COLUMNS))
         if self.suspended or not (len(steps_ma) and self.forecaster.settings.enabled):
             return nothing, []
-        now_s, position = float(block.records.time_s[-1]), self.alarms.position
+        position = self.position
         try:
             issued = self.forecaster.feed(steps_ma)
         except Exception as error:  # whatever it is, the measured signals must still warn
@@ -110,46 +106,53 @@ class Monitor(BaseModel):
 
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
+    screen: Screen
+    seconds: Seconds
     insulators: list[_Insulator]
-    latest_ma: Tail
+    alarms: Alarms
     last_s: float | None = None
-    edits: list[tuple[float, ForecastSettings, AlarmSettings]] = []  # still to take effect
+    edits: list[tuple[float, Rig]] = []  # still to take effect
 
     @classmethod
-    def new(cls, insulators: int, forecast: ForecastSettings, alarms: AlarmSettings) -> Self:
-        """Return a monitor that has seen nothing."""
-        each = [
-            _Insulator(Alarms.new(position, alarms), Forecaster.new(forecast))
-            for position in range(1, insulators + 1)
-        ]
-        return cls(insulators=each, latest_ma=Tail(nans(1, insulators)))
-
-    @classmethod
-    def for_session(
-        cls, insulators: int, interval_s: float, forecast: ForecastSettings, alarms: AlarmSettings
+    def new(
+        cls,
+        insulators: int,
+        forecast: ForecastSettings,
+        alarms: AlarmSettings,
+        interval_s: float = 1.0,
+        test_kv: float | None = None,
     ) -> Self:
-        """Return a new monitor for stored records, or say why it cannot follow them."""
-        if abs(interval_s - 1) > 0.05:
-            raise UserError(
-                f"This session has a record every {interval_s:g} s. Forecasts and alarms need one "
-                "a second, because arcing shows in the change from one second to the next."
-            )
-        return cls.new(insulators, forecast, alarms)
+        """Return a monitor that has seen nothing, or say why it cannot follow such records."""
+        if reason := too_slow(interval_s):
+            raise UserError(reason)
+        return cls(
+            screen=Screen.new(insulators, interval_s, test_kv, alarms.voltage_tolerance_percent),
+            seconds=Seconds(interval_s),
+            insulators=[_Insulator(n + 1, Forecaster.new(forecast)) for n in range(insulators)],
+            alarms=Alarms.new(insulators, alarms),
+        )
 
     def plan(self, events: Iterable[Event]) -> None:
         """Take the changes of settings among `events`. Each holds from its own time on."""
         for event in events:
             if event.kind is Kind.SETTINGS and (self.last_s is None or event.time_s > self.last_s):
-                rig = Rig.model_validate_json(str(event.details["rig"]))
-                self.edits.append((event.time_s, rig.forecast, rig.alarms))
+                self.edits.append(
+                    (event.time_s, Rig.model_validate_json(str(event.details["rig"])))
+                )
 
-    def change(self, forecast: ForecastSettings, alarms: AlarmSettings) -> None:
-        """Take new settings now. A forecaster whose settings differ warms up again."""
+    def change(self, rig: Rig) -> None:
+        """Take a rig's settings now. A forecaster whose settings differ warms up again."""
+        self.screen.change(rig.voltage_kv, rig.alarms.voltage_tolerance_percent)
+        self.alarms.change(rig.alarms)
         for insulator in self.insulators:
-            insulator.alarms.change(alarms)
-            if forecast != insulator.forecaster.settings:
-                insulator.forecaster = Forecaster.new(forecast)
+            if rig.forecast != insulator.forecaster.settings:
+                insulator.forecaster = Forecaster.new(rig.forecast)
+
+    def state(self, position: int) -> State:
+        """Return an insulator's state after the last record."""
+        lost = self.screen.states[position - 1]
+        return self.alarms.state(position) if lost is State.NORMAL else lost
 
     def suspend_forecasts(self) -> None:
         """Warn from the measured signals alone."""
@@ -173,56 +176,52 @@ class Monitor(BaseModel):
         return cls.model_validate_json(saved)
 
     def feed(self, records: Records) -> Output:
-        """Take the next records, about one a second, with gaps where there were none."""
+        """Take the next records, with gaps where there were none."""
         if not len(records):
             return Output(Forecasts.none(len(self.insulators)), [])
         if self.edits and self.edits[0][0] <= records.time_s[-1]:
             edits, self.edits = self.edits, []
             before = self.feed(records.rows(records.time_s < edits[0][0]))
-            self.change(*edits[0][1:])
+            self.change(edits[0][1])
             self.edits = edits[1:]
             after = self.feed(records.rows(records.time_s >= edits[0][0]))
             return Output(
                 Forecasts.join([before.forecasts, after.forecasts]), before.events + after.events
             )
 
-        grid, recorded = self._on_grid(records)
-        jump_ma = np.fmax.reduce(
-            np.diff(self.latest_ma.extend(grid["rms_ma"]), axis=0), axis=1, initial=0
-        )
-        step_ends = slice(
-            FORECAST_EVERY_S - 1 - len(self.insulators[0].unfinished_ma), None, FORECAST_EVERY_S
-        )
-        issued, events = [], []
-        for index, insulator in enumerate(self.insulators):
-            values, new_events = insulator.feed(grid.insulator(index), jump_ma)
-            issued.append(values)
-            events += new_events
-        forecasts = Forecasts.of(grid.time_s[step_ends], np.stack(issued, axis=1))
-        events.sort(key=lambda event: (event.time_s, event.position))
-        return Output(forecasts.rows(recorded[step_ends]), events)
+        self.last_s = float(records.time_s[-1])
+        screened = self.screen.feed(records)
+        columns = {
+            "time_s": records.time_s,
+            "current_ma": screened.current_ma,
+            "dead": screened.dead,
+            "lost": screened.lost,
+            "flashed": screened.flashed,
+            "clipped": records["flags"] & Flag.CLIPPED.value > 0,
+            "gain": screened.voltage.gain,
+            "unsettled": screened.voltage.unsettled,
+        }
+        shapes = {name: records[name] for name in _SHAPE_COLUMNS if name in records.columns}
+        forecasts, events = self._warn(self.seconds.feed(Table(columns | shapes)))
+        # A position that comes back with its warning still up was never normal.
+        changed = {(event.time_s, event.position) for event in events if event.state}
+        events += [
+            event
+            for event in screened.events
+            if event.state is not State.NORMAL or (event.time_s, event.position) not in changed
+        ]
+        return Output(forecasts, sorted(events, key=lambda event: (event.time_s, event.position)))
 
-    def _on_grid(self, records: Records) -> tuple[Records, Bools]:
-        """Return the records with a missing row for each second skipped, and which are real."""
-        time_s = records.time_s
-        before_s = np.concatenate(
-            [[time_s[0] - 1 if self.last_s is None else self.last_s], time_s[:-1]]
+    def _warn(self, rows: Table) -> Output:
+        """Forecast and warn from one row a second."""
+        if not len(rows):
+            return Output(Forecasts.none(len(self.insulators)), [])
+        waiting = len(self.insulators[0].unfinished_ma)
+        step_ends = slice(FORECAST_EVERY_S - 1 - waiting, None, FORECAST_EVERY_S)
+        issued, outlooks, faults = zip(
+            *(insulator.feed(rows, step_ends) for insulator in self.insulators), strict=True
         )
-        skipped = np.rint(time_s - before_s).astype(np.int64).clip(min=1) - 1
-        self.last_s = float(time_s[-1])
-        columns = {name: records[name] for name in COLUMNS if name in records.columns}
-        if not skipped.any():
-            return Records(columns), np.ones(len(records), bool)
-
-        # Cut by whole steps, so that forecasts stay on the same seconds.
-        added = np.minimum(skipped, _LONGEST_GAP_S + skipped % FORECAST_EVERY_S)
-        rows = np.cumsum(added + 1) - 1
-        recorded = np.zeros(rows[-1] + 1, bool)
-        recorded[rows] = True
-        for name, column in columns.items():
-            absent = Flag.MISSING.value if name == "flags" else np.nan
-            columns[name] = np.full((len(recorded), *column.shape[1:]), absent, column.dtype)
-            columns[name][rows] = column
-        gap_starts_s = np.repeat(before_s + 1 - (rows - added), added)
-        columns["time_s"][~recorded] = gap_starts_s + np.flatnonzero(~recorded)
-        return Records(columns), recorded
+        events = self.alarms.feed(rows, Outlook(*np.stack(outlooks, axis=2)))
+        forecasts = Forecasts.of(rows.time_s[step_ends], np.stack(issued, axis=1))
+        events += [fault for each in faults for fault in each]
+        return Output(forecasts.rows(rows["recorded"][step_ends]), events)

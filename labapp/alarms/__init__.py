@@ -1,7 +1,10 @@
-"""Precursors of a flashover, and the state of each insulator."""
+"""Flashovers, their precursors, faults of the rig, and the state of each insulator."""
 
 from labapp.alarms.board import Alarm, Board
+from labapp.alarms.outages import LEAST_FALL
+from labapp.alarms.screen import Screen
+from labapp.alarms.seconds import Seconds, too_slow
 from labapp.alarms.signals import Outlook
-from labapp.alarms.states import Alarms, Screened
+from labapp.alarms.states import Alarms
 
-__all__ = ["Alarm", "Alarms", "Board", "Outlook", "Screened"]
+__all__ = ["LEAST_FALL", "Alarm", "Alarms", "Board", "Outlook", "Screen", "Seconds", "too_slow"]

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from labapp.alarms.connection import CONFIRM_RECORDS
-from labapp.records import Event, Kind, State
+from labapp.alarms.faults import OPEN_LEAD, STUCK
+from labapp.alarms.screen import CONFIRM_S
+from labapp.records import Event, Kind, State, settles
 
-_URGENCY = {State.WATCH.value: 1, State.WARNING.value: 3, State.FLASHED_OVER.value: 4}
+POSSIBLE = Kind.POSSIBLE_FLASHOVER.value
+_URGENCY = {State.WATCH.value: 1, State.WARNING.value: 3, POSSIBLE: 4, State.FLASHED_OVER.value: 5}
 _FAULT_URGENCY = 2
 
 
@@ -23,7 +25,7 @@ class Alarm:
 
     @property
     def urgency(self) -> int:
-        """From 1 for a watch to 4 for a flashover."""
+        """From 1 for a watch to 5 for a flashover."""
         return _URGENCY.get(self.name, _FAULT_URGENCY)
 
     @property
@@ -42,6 +44,8 @@ class Board:
         self.shelves: dict[tuple[int, str], float] = {}  # until when, by the PC's clock
         self.removed: dict[int, Event] = {}  # specimens that the operator disconnected
         self.dead_spans: list[tuple[int, float, float]] = []  # position, after and until
+        self.unsettled: list[Event] = []  # possible flashovers that await a verdict
+        self._open_leads: dict[int, Event] = {}  # also of specimens that were disconnected
         self._active: dict[tuple[int, str], Alarm] = {}
         self._unacknowledged: list[Alarm] = []
 
@@ -49,12 +53,15 @@ class Board:
         """Take the next events in the order they were logged, and return the alarms they raise."""
         before = len(self.alarms)
         for event in events:
+            if event.kind is Kind.VERDICT or event.flashover_s is not None:
+                self._settle(event)
             if event.state:
                 self._change_state(event, event.state)
-            elif event.kind is Kind.FAULT:
-                self._raise(event, str(event.details["fault"]))
-            elif event.kind is Kind.CLEARED:
-                self._clear(event, str(event.details["fault"]))
+            elif event.kind is Kind.POSSIBLE_FLASHOVER:
+                self.unsettled.append(event)
+                self._raise_anew(event, POSSIBLE)
+            elif event.kind in (Kind.FAULT, Kind.CLEARED):
+                self._change_fault(event, str(event.details["fault"]))
             elif event.kind is Kind.ACKNOWLEDGED:
                 # Only what the operator had on screen: a newer alarm keeps sounding.
                 for alarm in self._unacknowledged:
@@ -76,6 +83,9 @@ class Board:
         """Return why an insulator is in its state."""
         if position in self.removed and self.state(position) is State.DISCONNECTED:
             return self.removed[position].text
+        for fault in (STUCK, OPEN_LEAD):
+            if alarm := self._active.get((position, fault)):
+                return alarm.event.text
         return self.changes[position].text if position in self.changes else ""
 
     def is_active(self, name: str, position: int = 0) -> bool:
@@ -102,12 +112,14 @@ class Board:
         elif event.kind is Kind.UNSHELVED:
             self.shelves.pop(key, None)
             if still := self._active.get(key):
-                self._clear(event, still.name)
-                self._raise(replace(still.event, time_s=event.time_s), still.name)
+                self._raise_anew(replace(still.event, time_s=event.time_s), still.name)
         elif event.kind is Kind.REMOVED:
             self.removed[position] = event
+            self._clear(event, OPEN_LEAD)
         elif event.kind is Kind.RESTORED:
             self.removed.pop(position, None)
+            if still_open := self._open_leads.get(position):
+                self._raise(replace(still_open, time_s=event.time_s), OPEN_LEAD)
         elif event.details.get("verdict") == "rejected":
             change = self.changes.get(position)
             if change and change.flashover_s == event.details["at_s"]:
@@ -116,6 +128,24 @@ class Board:
                     replace(event, kind=Kind.STATE, details=details), State.DISCONNECTED
                 )
 
+    def _change_fault(self, event: Event, name: str) -> None:
+        if event.kind is Kind.CLEARED:
+            self._clear(event, name)
+            if name == OPEN_LEAD:
+                self._open_leads.pop(event.position, None)
+            return
+        if name == OPEN_LEAD:
+            self._open_leads[event.position] = event
+        # No current is just what the operator expects of a specimen that was disconnected.
+        if name != OPEN_LEAD or event.position not in self.removed:
+            self._raise(event, name)
+
+    def _settle(self, event: Event) -> None:
+        settled = [possible for possible in self.unsettled if settles(event, possible)]
+        self.unsettled = [possible for possible in self.unsettled if possible not in settled]
+        for position in {p.position for p in settled} - {p.position for p in self.unsettled}:
+            self._clear(replace(event, position=position), POSSIBLE)
+
     def _change_state(self, event: Event, state: State) -> None:
         was = self.state(event.position)
         self.changes[event.position] = event
@@ -123,12 +153,17 @@ class Board:
         for other in State:
             if other is not state and (other, state) != (State.WATCH, State.WARNING):
                 self._clear(event, other.value)
+        if state is State.FLASHED_OVER:
+            self._raise_anew(event, state.value)
         # Easing from a warning to a watch is no news.
-        if state.value in _URGENCY and (was, state) != (State.WARNING, State.WATCH):
+        elif state.value in _URGENCY and (was, state) != (State.WARNING, State.WATCH):
             self._raise(event, state.value)
 
     def _note_dead_span(self, event: Event, state: State) -> None:
-        position, began_s = event.position, event.time_s - CONFIRM_RECORDS
+        position, began_s = (
+            event.position,
+            float(event.details.get("after_s", event.time_s - CONFIRM_S)),
+        )
         still = [span for span in self.dead_spans if span[0] == position and span[2] == math.inf]
         if state in (State.FLASHED_OVER, State.DISCONNECTED):
             if not still:
@@ -142,6 +177,11 @@ class Board:
             self.alarms.append(alarm)
             alarm.acknowledged = (event.position, name) in self.shelves
             self._unacknowledged += [] if alarm.acknowledged else [alarm]
+
+    def _raise_anew(self, event: Event, name: str) -> None:
+        """Sound again, even if the same alarm is still up and was acknowledged."""
+        self._clear(event, name)
+        self._raise(event, name)
 
     def _clear(self, event: Event, name: str) -> None:
         if alarm := self._active.pop((event.position, name), None):

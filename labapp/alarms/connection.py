@@ -1,91 +1,78 @@
-"""Telling a flashover, a surge after which the channel stays dead, from a switch-off."""
+"""Whether current flows in one position, or its input holds only hum and noise.
+
+A low current is still a current. A position counts as dead only when the measurement says so or
+its current has just fallen away, and then only until it rises above what it read while dead.
+"""
 
 import math
-import statistics
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from labapp.records import Bools, Floats, State
+from labapp.alarms.timers import Run
+from labapp.records import Bools, Floats
 
-CONFIRM_RECORDS = 5
-_SURGE_FACTOR = 2.0  # over the median of the records before
-_BEFORE_RECORDS = 60
-_CROSSTALK = 0.2  # a surge under this share of another channel's is only its echo
-
-
-class Surge(NamedTuple):
-    """The end of a run of current. `peak_ma` is infinite for a logger's marker."""
-
-    time_s: float
-    peak_ma: float
-    before_ma: float
-
-
-class Change(NamedTuple):
-    """A channel was confirmed dead, or alive again, at this record of the block."""
-
-    record: int
-    connected: bool
-    surge: Surge | None
-
-    @property
-    def state(self) -> State:
-        """The insulator's state from here on, alarms aside."""
-        if self.connected:
-            return State.NORMAL
-        return State.FLASHED_OVER if self.surge else State.DISCONNECTED
+_IDLE_RECORDS = 15  # after so many dead records, the hum is known
+_SETTLING_RECORDS = 5  # the first of them may still hold some of the current
+_OVER_IDLE = 2.0  # times the highest reading while dead
+_BACK = 1 / 3  # this share of the current before the fall is a current again, whatever the hum
 
 
 @dataclass
 class Connection:
-    """Follows whether current flows. Missing records say nothing either way."""
+    """Follows one position. Missing records say nothing either way."""
 
-    connected: bool = True
-    against: int = 0  # records in a row that contradict `connected`
-    last_ma: list[float] = field(default_factory=list)
-    last_s: float = 0.0
-    rivals_ma: list[float] = field(default_factory=list)  # beside the last two of `last_ma`
+    confirm_records: int
+    doubted: bool = False  # from a dead record until current has flowed for `confirm_records`
+    alive_records: int = 0
+    before_ma: float = math.inf  # the current before it died
+    only_fell: bool = False  # no measurement has said that it is dead
+    idle_ma: list[float] = field(default_factory=list)
 
     def feed(
-        self, time_s: Floats, current_ma: Floats, dead: Bools, no_voltage: Bools, jump_ma: Floats
-    ) -> list[Change]:
-        """Take records: NaN where missing or dead, infinite for a marker.
+        self, current_ma: Floats, nothing: Bools, fell: Bools, before_ma: Floats
+    ) -> tuple[Bools, Floats]:
+        """Return where it is dead and, while it is in doubt, what it carried before.
 
-        `jump_ma` is the largest rise of any channel in each record.
+        `nothing` is where the measurement found no current. `fell` is where the current has just
+        fallen away from `before_ma`.
         """
-        known = np.flatnonzero(dead | ~np.isnan(current_ma))
-        if not len(known):
-            return []
-        changes = []
-        turns = np.flatnonzero(np.diff(dead[known])) + 1
-        for start, stop in pairwise([0, *turns.tolist(), len(known)]):
-            run = known[start:stop]
-            alive = not dead[run[0]]
-            if alive:
-                latest = current_ma[run[-_BEFORE_RECORDS:]].tolist()
-                self.last_ma = [*self.last_ma, *latest][-_BEFORE_RECORDS:]
-                self.last_s = float(time_s[run[-1]])
-                self.rivals_ma = [*self.rivals_ma, *jump_ma[run[-2:]].tolist()][-2:]
-            # A surge that brings the supply down is a flashover, however soon the supply is back.
-            tripped = not alive and no_voltage[run[0]] and not self.against and self._surge()
-            needed = 1 if tripped else CONFIRM_RECORDS
-            if alive == self.connected:
-                self.against = 0
-            elif self.against + len(run) < needed:
-                self.against += len(run)
-            else:
-                index = int(run[needed - self.against - 1])
-                changes.append(Change(index, alive, None if alive else self._surge()))
-                self.connected, self.against = alive, 0
-        return changes
+        dead, doubted_ma = np.zeros(len(current_ma), bool), np.full(len(current_ma), np.nan)
+        deaths, record = np.flatnonzero(nothing | fell), 0
+        while record < len(current_ma):
+            if not self.doubted:
+                if not len(later := deaths[np.searchsorted(deaths, record) :]):
+                    break
+                record = int(later[0])
+                self._doubt(float(before_ma[record]), only_fell=not nothing[record])
+                dead[record], record = True, record + 1
+                continue
+            learning = len(self.idle_ma) < _IDLE_RECORDS
+            rest = slice(record, record + 1 if learning else None)
+            found = self._until_alive(current_ma[rest], nothing[rest])
+            if learning and found[0] and not math.isnan(current_ma[record]):
+                self.only_fell &= not nothing[record]
+                self.idle_ma.append(float(current_ma[record]))
+            dead[record : record + len(found)] = found
+            doubted_ma[record : record + len(found)] = self.before_ma
+            record += len(found)
+        return dead, doubted_ma
 
-    def _surge(self) -> Surge | None:
-        # The arc may begin in one record and end early in the next.
-        before, last = self.last_ma[:-2], self.last_ma[-2:]
-        before_ma = statistics.median(before) if before else math.inf
-        if last and max(last) >= max(_SURGE_FACTOR * before_ma, _CROSSTALK * max(self.rivals_ma)):
-            return Surge(self.last_s, max(last), before_ma)
-        return None
+    def _doubt(self, before_ma: float, only_fell: bool) -> None:
+        self.doubted, self.alive_records, self.idle_ma = True, 0, []
+        self.before_ma = math.inf if math.isnan(before_ma) else before_ma
+        self.only_fell = only_fell
+
+    def _until_alive(self, current_ma: Floats, nothing: Bools) -> Bools:
+        """Return which records are dead, up to the one that confirms a current."""
+        limit_ma = _BACK * self.before_ma
+        if len(self.idle_ma) == _IDLE_RECORDS:
+            limit_ma = min(limit_ma, _OVER_IDLE * max(self.idle_ma[_SETTLING_RECORDS:]))
+        elif not self.only_fell:
+            limit_ma = 0.0
+        dead = nothing | (current_ma <= limit_ma)
+        alive = ~dead & ~np.isnan(current_ma)
+        counts = Run(np.array([self.alive_records])).feed(alive[:, None], dead[:, None])[:, 0]
+        confirmed = np.flatnonzero(counts >= self.confirm_records)
+        self.alive_records, self.doubted = int(counts[-1]), not len(confirmed)
+        return np.asarray(dead[: confirmed[0] + 1] if len(confirmed) else dead)

@@ -91,7 +91,7 @@ def backtest_records(
 
     `progress` is given the records done and their total.
     """
-    monitor = Monitor.for_session(len(header.names), header.interval_s, forecast, alarms)
+    monitor = Monitor.new(len(header.names), forecast, alarms, header.interval_s, header.test_kv)
     monitor.plan(operator)
     outputs = []
     with threadpool_limits(1):  # the matrices are too small to share out
@@ -112,7 +112,7 @@ def score(
     operator: Sequence[Event] = (),
 ) -> Backtest:
     """Score what a monitor said, whether live or in a backtest."""
-    one = partial(_score, records=records, forecasts=forecasts, events=[*events, *operator])
+    one = partial(_score, header.interval_s, records, forecasts, [*events, *operator])
     with ThreadPoolExecutor(_SCORING_THREADS) as pool:
         results = list(pool.map(one, header.names, range(len(header.names))))
     return Backtest(header, records.time_s, forecasts, events, results)
@@ -126,7 +126,12 @@ def fixed_limits(results: Sequence[Backtest]) -> list[FixedLimit]:
 
 
 def _score(
-    name: str, index: int, records: Records, forecasts: Forecasts, events: list[Event]
+    interval_s: float,
+    records: Records,
+    forecasts: Forecasts,
+    events: list[Event],
+    name: str,
+    index: int,
 ) -> InsulatorResult:
     time_s = records.time_s
     changes = [event for event in events if event.position == index + 1 and event.state]
@@ -136,12 +141,12 @@ def _score(
     board.feed(changes)
     for _, after_s, until_s in board.dead_spans:
         current_ma[slice(*np.searchsorted(time_s, [after_s, until_s], "right"))] = np.nan
-    current_ma[np.isin(time_s, flashovers_s)] = np.nan
+    current_ma[(np.searchsorted(time_s, flashovers_s, "right") - 1).clip(min=0)] = np.nan
 
     episodes = find_episodes(changes)
     watch, warning = (
         score_alarms(spans_of(episodes, level), flashovers_s, float(time_s[-1]))
         for level in (State.WATCH, State.WARNING)
     )
-    skills = score_forecasts(time_s, current_ma, forecasts, index)
+    skills = score_forecasts(time_s, current_ma, forecasts, index, interval_s)
     return InsulatorResult(name, flashovers_s, episodes, watch, warning, skills, current_ma)

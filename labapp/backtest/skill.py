@@ -1,5 +1,6 @@
 """Scoring forecasts against what was then measured, always beside persistence."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,14 +48,14 @@ class Skill:
 
 
 def score_forecasts(
-    time_s: Floats, current_ma: Floats, forecasts: Forecasts, index: int
+    time_s: Floats, current_ma: Floats, forecasts: Forecasts, index: int, interval_s: float = 1.0
 ) -> list[Skill]:
     """Score the insulator at `index`. `current_ma` is NaN wherever it must not be scored."""
     issued_s = forecasts.time_s
-    now_ma = _five_record_means(time_s, current_ma, issued_s)
+    now_ma = _five_second_means(time_s, current_ma, issued_s, interval_s)
     skills = []
     for h, horizon_s in enumerate(HORIZONS_S):
-        target_ma = _five_record_means(time_s, current_ma, issued_s + horizon_s)
+        target_ma = _five_second_means(time_s, current_ma, issued_s + horizon_s, interval_s)
         lower, median, upper, gmdh, anfis = (
             forecasts[name][:, index, h].astype(np.float64) for name in Forecasts.COLUMNS[:5]
         )
@@ -93,13 +94,17 @@ def _interval_score(lower: Floats, upper: Floats, target: Floats) -> float:
     return float((upper - lower + _MISS_PENALTY * miss).mean())
 
 
-def _five_record_means(time_s: Floats, current_ma: Floats, ends_s: Floats) -> Floats:
+def _five_second_means(
+    time_s: Floats, current_ma: Floats, ends_s: Floats, interval_s: float
+) -> Floats:
     """Return the mean of the five seconds up to each end, or NaN if the end has no record."""
-    last = np.searchsorted(time_s, ends_s + 0.5) - 1
-    rows = (last[:, None] - np.arange(FORECAST_EVERY_S)).clip(min=0)
-    inside = time_s[rows] > ends_s[:, None] - FORECAST_EVERY_S + 0.5
+    slack_s = min(interval_s, 1) / 2
+    last = np.searchsorted(time_s, ends_s + slack_s) - 1
+    rows = (last[:, None] - np.arange(math.ceil(FORECAST_EVERY_S / interval_s))).clip(min=0)
+    inside = time_s[rows] > ends_s[:, None] - FORECAST_EVERY_S + slack_s
     means = mean_present(np.where(inside, current_ma[rows], np.nan))
-    return np.where((time_s[last] >= ends_s - 0.5) & ~np.isnan(current_ma[last]), means, np.nan)
+    ends = (time_s[last] >= ends_s - interval_s + slack_s) & ~np.isnan(current_ma[last])
+    return np.where(ends, means, np.nan)
 
 
 def _persistence_band(issued_s: Floats, errors: Floats, horizon_s: int) -> tuple[Floats, Floats]:

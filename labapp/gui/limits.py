@@ -16,6 +16,8 @@ _NAMES = {
     "arcing_window_s": "Sustained arcing: over (s)",
     "violent_percent": "Violent arcing: swing (%)",
     "violent_window_s": "Violent arcing: over (s)",
+    "onset_percent": "Arcing out of a calm: swing (%)",
+    "high_percent": "A current stays high above a rise of (%)",
     "flicker_steps": "Ignore flicker up to (recorder steps)",
     "growth_percent": "Watch on a rise of (%)",
     "baseline_s": "…over the level of the last (s)",
@@ -23,6 +25,7 @@ _NAMES = {
     "harmonic_percent": "Dry bands: 3rd harmonic (%)",
     "crest_factor": "Discharges: peak over RMS",
     "hold_s": "Clear after a calm of (s)",
+    "voltage_tolerance_percent": "Voltage tolerance (%)",
 }
 
 

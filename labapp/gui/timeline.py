@@ -64,7 +64,7 @@ class Timeline:
         if alarms or header.rig is None:  # an import has no alarms of its own
             settings = (header.settings[0], alarms or header.settings[1])
             try:
-                monitor = Monitor.for_session(count, header.interval_s, *settings)
+                monitor = Monitor.new(count, *settings, header.interval_s, header.test_kv)
             except UserError as error:
                 self.remark = str(error)
         self._computed = monitor is not None

@@ -55,6 +55,8 @@ class AlarmSettings(Section):
     arcing_window_s: int = Field(default=90, ge=10, le=600)
     violent_percent: Positive = 5.0
     violent_window_s: int = Field(default=20, ge=10, le=600)
+    onset_percent: Positive = 2.0
+    high_percent: Positive = 20.0
     flicker_steps: float = Field(default=2.2, ge=0)
     growth_percent: Positive = 30.0
     baseline_s: int = Field(default=1500, ge=300, le=86_400)
@@ -62,6 +64,7 @@ class AlarmSettings(Section):
     harmonic_percent: Positive = 15.0
     crest_factor: float = Field(default=2.5, gt=1.5)
     hold_s: int = Field(default=180, ge=10, le=600)
+    voltage_tolerance_percent: float = Field(default=5.0, gt=0, le=100)
     watch_limit_ma: Positive | None = None
     warning_limit_ma: Positive | None = None
     forecast_limit_ma: Positive | None = None

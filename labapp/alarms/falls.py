@@ -1,0 +1,59 @@
+"""Currents that have just fallen away."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from labapp.alarms.timers import records_in
+from labapp.records import Bools, Floats, Tail, median_present, nans, trailing
+
+_SUDDEN_S = 3  # a switch or a lead opens within a record, and a transducer settles in two more
+_BEFORE_S = 60  # a fall is from the lowest current of so long, so that a burst's end is none
+_STEEP = 5.0
+_GONE = 50.0  # a wash can take a current down 25-fold, and it must stay watched
+
+
+class Fallen(NamedTuple):
+    """As (records, positions)."""
+
+    before_ma: Floats  # what flowed before; NaN where nothing has fallen
+    steep: Bools  # enough to be dead, if something else says so too
+    gone: Bools  # enough by itself
+    far_below_others: Bools
+
+
+@dataclass
+class Falls:
+    """Compares each current with its own last minute."""
+
+    sudden_records: int
+    past_ma: Tail
+
+    @classmethod
+    def new(cls, positions: int, interval_s: float) -> Self:
+        """Return one that has seen nothing."""
+        sudden = max(records_in(_SUDDEN_S, interval_s), 2)
+        return cls(sudden, Tail(nans(sudden + records_in(_BEFORE_S, interval_s), positions)))
+
+    def feed(self, current_ma: Floats, nothing: Bools) -> Fallen:
+        """Take (records, positions). `nothing` is where the measurement found no current."""
+        count, kept = len(current_ma), len(self.past_ma.values)
+        all_ma = self.past_ma.extend(np.where(nothing, np.nan, current_ma))
+        lately_ma = np.fmax.reduce(trailing(all_ma[:-1], self.sudden_records, count), axis=2)
+        # Only these few records are worth the search through the minute before.
+        records, indices = np.nonzero(
+            (_STEEP * current_ma < lately_ma) | (nothing & (lately_ma > 0))
+        )
+        before_ma, others_ma = nans(*current_ma.shape), nans(*current_ma.shape)
+        minutes = trailing(all_ma[: -self.sudden_records], kept - self.sudden_records + 1, count)
+        before_ma[records, indices] = np.fmin.reduce(minutes[records, indices], axis=1)
+        others = all_ma[kept + records]
+        others[np.arange(len(records)), indices] = np.nan
+        others_ma[records, indices] = median_present(others)
+        return Fallen(
+            before_ma,
+            _STEEP * current_ma < before_ma,
+            _GONE * current_ma < before_ma,
+            _STEEP * current_ma < others_ma,
+        )
