@@ -9,7 +9,7 @@ from labapp.measure import Measurer
 from labapp.recorder.capturing import Capturer
 from labapp.recorder.clocks import Clocks
 from labapp.recorder.opening import Opened, with_conditions
-from labapp.records import Capture, Event, Records, gap_event
+from labapp.records import Capture, Event, Floats, Records, gap_event
 from labapp_drivers import SourceError, Stream
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.2, 10.0
@@ -69,20 +69,33 @@ class Acquisition(threading.Thread):
 
     def _follow(self, stream: Stream, first_s: float) -> None:
         opened = self._opened
-        measurer = Measurer(opened.rig, stream, opened.calibration, first_s)
-        while self._going():
-            for record, volts in measurer.seconds(opened.source.read()):
-                time_s = float(record.time_s[0])
-                if self._lost_by:
-                    self._deliver(gap_event(self._next_s, time_s, self._lost_by))
-                self._deliver(with_conditions(record, opened.instruments.read()))
-                self._next_s, self._wanted = time_s + 1, self._wanted - 1
-                self.trouble, self._lost_by, self._wait_s = "", "", _FIRST_WAIT_S
-                self.delivered_at = time.monotonic()
-                for event in self._clocks.tick(self._next_s):
-                    if opened.real_time:
-                        self._deliver(event)
-                self.latest = Capture(time_s, "live", stream.rate_hz, volts, measurer.scale)
-                self._capturer.feed(record, self.latest)
-                if self._wanted <= 0:
-                    return
+        after_loss = bool(self._lost_by) or (opened.after_crash and self._next_s == opened.first_s)
+        measurer = Measurer(opened.rig, stream, opened.calibration, first_s, after_loss)
+
+        def take(seconds: list[tuple[Records, Floats]]) -> None:
+            for record, volts in seconds:
+                if self._wanted > 0:
+                    time_s = float(record.time_s[0])
+                    self._take(
+                        record, Capture(time_s, "live", stream.rate_hz, volts, measurer.scale)
+                    )
+
+        try:
+            while self._going():
+                take(measurer.seconds(opened.source.read()))
+        finally:  # an arc can be the very thing that broke the stream
+            take(measurer.finish())
+
+    def _take(self, record: Records, second: Capture) -> None:
+        opened = self._opened
+        if self._lost_by:
+            self._deliver(gap_event(self._next_s, second.time_s, self._lost_by))
+        self._deliver(with_conditions(record, opened.instruments.read()))
+        self._next_s, self._wanted = second.time_s + 1, self._wanted - 1
+        self.trouble, self._lost_by, self._wait_s = "", "", _FIRST_WAIT_S
+        self.delivered_at = time.monotonic()
+        for event in self._clocks.tick(self._next_s):
+            if opened.real_time:
+                self._deliver(event)
+        self.latest = second
+        self._capturer.feed(record, second)

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from labapp.records import Capture, Floats, Records
+from labapp.measure import Clips
+from labapp.records import Capture, Floats, Records, shows_arc
 from labapp.rig.settings import Storage
 from labapp.session import CaptureFolder
 
-# Seconds before and after the record that sets it off.
-_AROUND_S = {"collapse": (4, 2), "peak": (1, 1), "demand": (1, 1), "periodic": (0, 0)}
 _PEAK_SPACING_S = 600
 _NEW_PEAK = 1.2  # times the highest so far, so that a slow rise is not one peak after another
 _COLLAPSE = 3.0
@@ -30,51 +29,51 @@ class Capturer:
         self._folder, self._storage = CaptureFolder(path), storage
         self._writer = ThreadPoolExecutor(1, "captures")
         self._lock = threading.Lock()
-        self._seconds: deque[Capture] = deque(maxlen=8)
-        self._due: list[tuple[float, float, str]] = []
+        self._clips = Clips()
         self._recent_ma: deque[Floats] = deque(maxlen=2)
         self._highest_ma: Floats | None = None
         self._peak_at_s = self._periodic_at_s = -math.inf
-        # The monitor confirms a flashover later, perhaps much later in a fast simulation. So the
-        # seconds around any sudden fall of current are held back until it could have.
+        # Without a short circuit in the records, the monitor finds a flashover later, perhaps much
+        # later in a fast simulation. So the seconds around any sudden fall are held back.
         self._collapses: deque[Capture] = deque(maxlen=12)
-        self._flashovers_s: list[float] = []
+        self._flashovers_s: deque[float] = deque(maxlen=12)
+        self._arcs_s: deque[float] = deque(maxlen=1000)  # the records that have their capture
 
     def feed(self, record: Records, second: Capture) -> None:
         """Take a record and its waveforms."""
         now_s, current_ma = second.time_s, np.nan_to_num(record["rms_ma"][0])
         with self._lock:
-            self._seconds.append(replace(second, volts=second.volts.astype(np.float32)))
+            self._clips.add(record, second)
+            if shows_arc(record).any():
+                self._arcs_s.append(now_s)
             if self._recent_ma and (_COLLAPSE * current_ma < np.max(self._recent_ma, axis=0)).any():
-                self._plan(now_s, "collapse")
+                self._clips.plan("collapse")
             self._recent_ma.append(current_ma)
             if self._is_new_peak(record) and now_s - self._peak_at_s >= _PEAK_SPACING_S:
                 self._peak_at_s = now_s
-                self._plan(now_s, "peak")
+                self._clips.plan("peak")
             if now_s - self._periodic_at_s >= self._storage.capture_every_s:
                 self._periodic_at_s = now_s
-                self._plan(now_s, "periodic")
-            self._cut(now_s)
+                self._clips.plan("periodic")
+            self._keep(self._clips.cut())
 
     def demand(self) -> None:
         """Keep the seconds around now."""
         with self._lock:
-            if self._seconds:
-                self._plan(self._seconds[-1].time_s, "demand")
+            self._clips.plan("demand")
 
     def flashover(self, time_s: float) -> None:
-        """Keep the seconds around a flashover."""
+        """Keep the seconds around a flashover, or a possible one."""
         with self._lock:
-            self._flashovers_s.append(time_s)
-            self._keep_flashovers()
+            if not any(abs(time_s - arc_s) <= 1 for arc_s in self._arcs_s):
+                self._flashovers_s.append(time_s)
+                self._keep_flashovers()
 
     def stream_ended(self) -> None:
         """Keep what there is of the captures under way."""
         with self._lock:
-            if self._seconds:
-                self._plan(self._seconds[-1].time_s, "collapse")  # an arc can knock the device out
-            self._cut(math.inf)
-            self._seconds.clear()
+            self._clips.plan("collapse")  # an arc can knock the device out
+            self._keep(self._clips.cut(ended=True))
 
     def close(self) -> None:
         """Wait until all captures are written."""
@@ -89,23 +88,12 @@ class Capturer:
         self._highest_ma = np.maximum(before_ma, peaks_ma)
         return bool((peaks_ma > _NEW_PEAK * before_ma).any())
 
-    def _plan(self, now_s: float, reason: str) -> None:
-        before_s, after_s = _AROUND_S[reason]
-        if not any(due == reason and last_s > now_s for _, last_s, due in self._due):
-            self._due.append((now_s - before_s, now_s + after_s, reason))
-
-    def _cut(self, now_s: float) -> None:
-        for first_s, last_s, reason in self._due:
-            parts = [second for second in self._seconds if second.time_s >= first_s]
-            if last_s <= now_s and parts:
-                capture = replace(
-                    parts[0], reason=reason, volts=np.hstack([p.volts for p in parts])
-                )
-                if reason == "collapse":
-                    self._collapses.append(capture)
-                else:
-                    self._writer.submit(self._write, capture)
-        self._due = [due for due in self._due if due[1] > now_s]
+    def _keep(self, captures: list[Capture]) -> None:
+        for capture in captures:
+            if capture.reason == "collapse":
+                self._collapses.append(capture)
+            else:
+                self._writer.submit(self._write, capture)
         self._keep_flashovers()
 
     def _keep_flashovers(self) -> None:

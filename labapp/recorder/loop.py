@@ -16,8 +16,7 @@ from labapp.recorder.checkpoints import Checkpoints
 from labapp.recorder.client import receive
 from labapp.recorder.commands import Control, interpret
 from labapp.recorder.disk import DiskWatch
-from labapp.recorder.faults import fault_changes, worded
-from labapp.recorder.health import Faults, Health
+from labapp.recorder.faults import Faults, fault_changes, worded
 from labapp.recorder.monitoring import Monitoring
 from labapp.recorder.opening import Opened
 from labapp.recorder.queues import drain
@@ -59,12 +58,10 @@ class Recorder:
             update={"rig": opened.rig, "calibration": opened.calibration}
         )
         self._now_s = opened.first_s
-        self._monitored_s = -math.inf
         self._annunciator = Annunciator(opened, path.name)
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
         self._store = Store(path, journal)
         self._disk = DiskWatch(path, opened.rig)
-        self._health = Health(len(opened.rig.names))
         self._board = Board()
         self._board.feed(journal.events(0, journal.counts()["events"]))
         self._capturer = Capturer(path, opened.rig.storage)
@@ -129,7 +126,6 @@ class Recorder:
                 float(records.time_s[-1]),
                 records["rms_ma"][-1].tolist(),
             )
-            self._health.feed(records)
         self._take(batch)
         if parts:
             self._monitoring.give(records)
@@ -154,10 +150,9 @@ class Recorder:
             if event.kind is Kind.SETTINGS:
                 self._header = self._header.after([event])
                 self._monitoring.give(event)
-            if event.flashover_s is not None:
-                self._capturer.flashover(event.flashover_s)
+            if event.flashover_s is not None or event.kind is Kind.POSSIBLE_FLASHOVER:
+                self._capturer.flashover(float(event.details.get("at_s", event.flashover_s or 0)))
                 self._checkpoints.request()
-        self._monitored_s = float(batch.notes.get("monitored_s", self._monitored_s))
         if batch != Batch():
             self._store.add(batch)
         for event in self._store.flush():
@@ -206,7 +201,7 @@ class Recorder:
         }
         for quantity, meter in opened.instruments.meters.items():
             troubles[f"{quantity.replace('_', ' ')} meter"] = meter.trouble()
-        return worded(troubles) | self._health.faults(self._board, self._monitored_s)
+        return worded(troubles)
 
     def _replace_monitor(self) -> None:
         if not (trouble := self._monitoring.trouble):

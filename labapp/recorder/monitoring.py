@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from labapp.monitor import COLUMNS, Monitor
+from labapp.recorder.faults import disagreements
 from labapp.recorder.queues import drain
 from labapp.recorder.store import Batch
 from labapp.records import Event, Records
@@ -90,19 +91,27 @@ class Monitoring(threading.Thread):
         try:
             monitor, done = Monitor.restore(self._saved_state or ""), self._saved_rows
         except ValueError:  # none yet, or another version's: the records can rebuild it
-            monitor, done = Monitor.new(len(self._header.names), *self._header.settings), 0
+            header = self._header
+            monitor = Monitor.new(len(header.names), *header.settings, test_kv=header.test_kv)
+            done = 0
         monitor.plan(self._events)
         if self.reduced_until:
             monitor.suspend_forecasts()
         else:
             monitor.resume_forecasts()
-        while done < self._stored and not self.abandoned:
-            new = done >= self._reported_rows
-            stop = min(done + _BLOCK_RECORDS, self._stored if new else self._reported_rows)
-            with open_session(self._path) as session:
-                self._feed(monitor, session.records(COLUMNS, done, stop), new)
-            done = stop
+        self._read(monitor, done, self._reported_rows, report=False)
+        if (changes := disagreements(monitor, self._events)) and not self.abandoned:
+            self._deliver(Batch(events=changes))
+        self._read(monitor, max(done, self._reported_rows), self._stored, report=True)
         return monitor
+
+    def _read(self, monitor: Monitor, start: int, stop: int, report: bool) -> None:
+        for first in range(start, stop, _BLOCK_RECORDS):
+            if self.abandoned:
+                return
+            with open_session(self._path) as session:
+                records = session.records(COLUMNS, first, min(first + _BLOCK_RECORDS, stop))
+            self._feed(monitor, records, report)
 
     def _feed(self, monitor: Monitor, records: Records, report: bool = True) -> None:
         self._busy_since = time.monotonic()

@@ -58,6 +58,7 @@ class Opened:
     first_s: float = 0.0
     events: tuple[Event, ...] = ()
     duration_s: float | None = None
+    after_crash: bool = False  # the records before `first_s` were not ended by a pause
 
     @property
     def real_time(self) -> bool:
@@ -165,16 +166,16 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
     if opened.stream.simulated != (was.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
-    first_s, events = 0.0, []
+    journal.upgrade(opened.example())
+    first_s, events, paused = 0.0, [], True
     if count := counts["records"]:
         next_s = float(journal.read("records", count - 1, count).time_s[0]) + 1
         # A clock that was set back shortens the gap, but cannot turn time round.
         first_s = next_s + max(round(time.time() - float(journal.note("saved_at") or 0)), 1)
         last = next((e for e in reversed(logged) if e.kind in (Kind.PAUSED, Kind.RESUMED)), None)
         crash = "The recorder stopped without warning: a crash, a restart or a power cut."
-        events.append(
-            gap_event(next_s, first_s, last.text if last and last.kind is Kind.PAUSED else crash)
-        )
+        paused = last is not None and last.kind is Kind.PAUSED
+        events.append(gap_event(next_s, first_s, last.text if last and paused else crash))
     details = {"clock": moment(time.time()), "device": opened.stream.identity["device"]}
     events.append(Event(first_s, Kind.RESUMED, "Resumed.", 0, details))
     if (rig, calibration) != (was.rig, was.calibration):
@@ -182,7 +183,9 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
         changed += ["calibration"] * (calibration != was.calibration)
         events.append(settings_event(first_s, f"Changed: {', '.join(changed)}.", rig, calibration))
     duration_s = request.duration_s or float(journal.note("duration_s") or 0)
-    return replace(opened, first_s=first_s, events=tuple(events), duration_s=duration_s)
+    return replace(
+        opened, first_s=first_s, events=tuple(events), duration_s=duration_s, after_crash=not paused
+    )
 
 
 def _wiring(rig: Rig) -> object:
