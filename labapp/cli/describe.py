@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
 from labapp.recorder.client import status_of
-from labapp.records import Kind, clock, flashover_times
+from labapp.records import Kind, clock, flashover_times, unsettled
 from labapp.session import Summary, open_session
 
 if TYPE_CHECKING:
@@ -38,6 +38,14 @@ def session(path: Path) -> dict[str, Any]:
         "channels": [
             _channel(name, "mA", summary, n, flashover_times(events, n + 1))
             for n, name in enumerate(header.names)
+        ],
+        "possible_flashovers": [
+            {
+                "position": event.position or None,
+                "at_s": event.details["at_s"],
+                "reason": event.text,
+            }
+            for event in unsettled(events)
         ],
     }
 
@@ -75,6 +83,7 @@ def _channel(
         "first": float(summary.first_ma[index]),
         "last": float(summary.last_ma[index]),
         "flashover_s": next(iter(flashovers_s), None),
+        "flashovers_s": list(flashovers_s),
     }
 
 
@@ -97,14 +106,18 @@ def show(path: Path, description: dict[str, Any]) -> None:
                 "" if math.isnan(channel[end]) else f"{channel[end]:.6g}"
                 for end in ("first", "last")
             ),
-            "" if (at_s := channel["flashover_s"]) is None else f"{at_s:,.0f} s ({clock(at_s)})",
+            "\n".join(f"{at_s:,.0f} s ({clock(at_s)})" for at_s in channel["flashovers_s"]),
         ]
         for channel in description["channels"]
     ]
-    headings = ["Channel", "Unit", "Samples", "First", "Last", "Flashover"]
+    headings = ["Channel", "Unit", "Samples", "First", "Last", "Flashovers"]
     print_table(f"{path}: {', '.join(filter(None, facts))}", headings, rows)
     if "duration_s" in description:
         spans = (clock(description[name]) for name in ("duration_s", "energised_s"))
         print("From first record to last {}, of which energised {}.".format(*spans))
         for gap in description["gaps"]:
             print(f"From {clock(gap['from_s'])}: {gap['reason']}")
+        for possible in description["possible_flashovers"]:
+            position = possible["position"]
+            who = description["channels"][position - 1]["name"] if position else "Chamber"
+            print(f"{who}: {possible['reason']}")

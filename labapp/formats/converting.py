@@ -10,7 +10,7 @@ import numpy as np
 from labapp.formats.joining import Contents, Converted, Part, join
 from labapp.formats.pieces import Options, Piece, usual_step
 from labapp.formats.reading import read_file
-from labapp.formats.roles import uses_of
+from labapp.formats.roles import Use, uses_of
 from labapp.formats.timing import Timing
 from labapp.formats.waveforms import LEAST_RATE_HZ, WaveformMeter, disorder
 from labapp.records import Floats, Records, UserError
@@ -30,6 +30,7 @@ class _File:
     numbers: dict[str, int] = field(default_factory=dict)
     _last_s: dict[str, float] = field(default_factory=dict)
     _meters: dict[tuple[str, ...], WaveformMeter] = field(default_factory=dict)
+    _zeros: dict[tuple[str, ...], datetime | None] = field(default_factory=dict)
     _timing: Timing | None = None
 
     def add(self, piece: Piece) -> None:
@@ -76,10 +77,18 @@ class _File:
             for n, use in enumerate(uses)
             if use.target not in ("", "rms_ma", "time_s")
         }
-        for records in self._records(piece, time_s, names, current_ma, chamber):
+        for records in self._records(piece, time_s, names, current_ma, chamber, uses):
             self.contents.parts.append(Part(names, records, zero))
+        self._zeros[names] = zero
         if sum(part.records["rms_ma"].size for part in self.contents.parts) > MAX_VALUES:
             raise UserError(f"{piece.path} has over {MAX_VALUES:,} readings. Import it in parts.")
+
+    def finish(self) -> None:
+        """Take what the waveforms' last seconds show, and their captures."""
+        for names, meter in self._meters.items():
+            zero = self._zeros[names]
+            self.contents.parts += [Part(names, records, zero) for records in meter.finish()]
+            self.contents.captures += [(names, zero, capture) for capture in meter.captures]
 
     def _records(
         self,
@@ -88,6 +97,7 @@ class _File:
         names: tuple[str, ...],
         current_ma: Floats,
         chamber: dict[str, Floats],
+        uses: list[Use],
     ) -> list[Records]:
         key = piece.columns[0].name
         last_s, self._last_s[key] = self._last_s.get(key, -np.inf), float(time_s[-1])
@@ -99,9 +109,9 @@ class _File:
                 )
             voltage = [chamber.pop("voltage_kv")] if "voltage_kv" in chamber else []
             if names not in self._meters:
-                self._meters[names] = WaveformMeter(
-                    len(names), bool(voltage), interval_s or 1, self.rig
-                )
+                currents = [use for use in uses if use.target == "rms_ma"]
+                divider = next((use for use in reversed(uses) if use.target == "voltage_kv"), None)
+                self._meters[names] = WaveformMeter(currents, divider, interval_s or 1, self.rig)
             found = self._meters[names].feed(piece, time_s, np.column_stack([current_ma, *voltage]))
             return [
                 Records(
@@ -127,6 +137,7 @@ def convert(
         for count, piece in enumerate(read_file(path, options)):
             progress(100 * n + 100 * count // (count + 10), 100 * len(paths))
             file.add(piece)
+        file.finish()
         if unknown := {key.casefold() for key in options.columns} - _column_keys(file.numbers):
             raise UserError(
                 f"{path} has no column {min(unknown)!r}. `labapp info` lists its columns."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from labapp import __version__
 from labapp.formats import wording
-from labapp.records import QUANTITIES, Floats, UserError, corrected, flashover_times
+from labapp.records import QUANTITIES, Flag, Floats, UserError, corrected, flashover_times
 from labapp.session import Session, open_session
 
 SUFFIXES = (".csv", ".xlsx", ".tdms", ".mat")
@@ -128,10 +128,18 @@ def _choose(session: Session, selection: Selection) -> Export:
         if (not event.position or event.position in positions) and number not in void:
             who = f" ({header.names[event.position - 1]})" if event.position else ""
             events.append(
-                (event.time_s, f"{event.state or event.kind}{who}: {' '.join(event.text.split())}")
+                (
+                    min(event.time_s, float(time_s[-1])),
+                    f"{event.state or event.kind}{who}: {' '.join(event.text.split())}",
+                )
             )
+    flags = session.records(["time_s", "flags"], start, stop)["flags"]
     for position, name in zip(positions, names, strict=True):
-        events += [(at_s, wording.flashover(name)) for at_s in flashover_times(logged, position)]
+        for at_s in flashover_times(logged, position):
+            row_s = float(time_s[max(int(np.searchsorted(time_s, at_s, "right")) - 1, 0)])
+            events.append((row_s, wording.flashover(name, at_s - row_s)))
+        clipped_s = records.time_s[flags[:, position - 1] & Flag.CLIPPED.value > 0]
+        events += [(row_s, wording.clipped(name)) for row_s in clipped_s.tolist()]
     mark = f", {wording.SIMULATED}" * (header.origin == "simulated")
     within = sorted(
         (event for event in events if first_s <= event[0] <= last_s), key=lambda event: event[0]

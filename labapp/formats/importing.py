@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labapp.alarms import Alarms
+from labapp.alarms import LEAST_FALL, Screen, too_slow
 from labapp.formats import wording
 from labapp.formats.converting import convert
 from labapp.formats.joining import Converted
@@ -43,8 +43,10 @@ def import_files(
             f"{data.interval_s:g} s is too slow for a waveform. Check --interval, or leave such "
             "columns out with --column."
         )
-    events = find_events(data)
+    events = find_events(data, rig)
     source = {"file": ", ".join(path.name for path in paths)}
+    if rig:
+        source["voltage_kv"] = repr(rig.voltage_kv)
     if measured:
         source["pulse_bins_ma"] = json.dumps((rig or load_rig()).pulse_bins_ma)
     simulated = any(wording.SIMULATED in text for _, text in data.notes[:50])
@@ -56,9 +58,12 @@ def import_files(
         source=source,
     )
     progress(1, 1)
-    write_session(out, header, data.records, events)
-    excess = len(data.notes) - _MOST_NOTES
-    return data.remarks + [f"Only the first {_MOST_NOTES:,} comments were kept."] * (excess > 0)
+    write_session(out, header, data.records, events, data.captures)
+    if reason := too_slow(data.interval_s):
+        data.remarks.append(
+            f"{reason} This session can be replayed and reported, but not backtested."
+        )
+    return data.remarks
 
 
 def flashovers_in(path: Path, options: Options) -> dict[str, list[float]]:
@@ -72,32 +77,45 @@ def flashovers_in(path: Path, options: Options) -> dict[str, list[float]]:
     return {name: flashover_times(events, n) for n, name in enumerate(data.columns, 1)}
 
 
-def find_events(data: Converted) -> list[Event]:
-    """Flag zeros and markers in the records, and return flashovers, disconnections and notes."""
-    records, events = data.records, []
-    stated: dict[int, list[float]] = {}
-    for time_s, cell in data.notes[:_MOST_NOTES]:
-        for text in cell.split(wording.BETWEEN):
-            if (name := wording.flashed_over(text)) in data.names:
-                stated.setdefault(data.names.index(name), []).append(time_s)
-            elif text:
-                events.append(Event(time_s, Kind.NOTE, text.replace("\0", "")))
-
+def find_events(data: Converted, rig: Rig | None = None) -> list[Event]:
+    """Flag zeros and markers in the records, and return flashovers, faults and notes."""
+    records = data.records
+    events, stated = _read_notes(data)
     for index, to_ma in enumerate(data.to_ma):
         own = records.insulator(index)
         events += _flag_markers(own, index + 1, _MARKER * to_ma, stated.get(index, []))
-        found = _connection_events(own, index + 1)
-        events += found
-        # An export lists its flashovers, which may rest on waveforms or on the operator's word.
-        if stated or any(wording.EXPORTED in text for _, text in data.notes[:50]):
+    found = _screen(data, rig)
+
+    # An export lists its flashovers, which may rest on waveforms or on the operator's word.
+    if stated or any(wording.EXPORTED in text for _, text in data.notes[:50]):
+        found = [event for event in found if event.kind is not Kind.POSSIBLE_FLASHOVER]
+        for index in range(len(data.names)):
             detected = set(flashover_times(found, index + 1))
             for at_s in sorted(detected ^ set(stated.get(index, []))):
                 verdict = "rejected" if at_s in detected else "marked"
                 text = f"Flashover {verdict}, as the file has it."
-                events.append(
-                    Event(at_s, Kind.VERDICT, text, index + 1, {"verdict": verdict, "at_s": at_s})
-                )
-    return sorted(events, key=lambda event: (event.time_s, event.position))
+                details: dict[str, float | str] = {"verdict": verdict, "at_s": at_s}
+                found.append(Event(at_s, Kind.VERDICT, text, index + 1, details))
+    return sorted(events + found, key=lambda event: (event.time_s, event.position))
+
+
+def _read_notes(data: Converted) -> tuple[list[Event], dict[int, list[float]]]:
+    """Return the comments, and each column's stated flashovers. Flag what is marked as clipped."""
+    notes, records = [], data.records
+    stated: dict[int, list[float]] = {}
+    for time_s, cell in data.notes:
+        for text in filter(None, cell.split(wording.BETWEEN)):
+            if (flashover := wording.flashed_over(text)) and flashover[0] in data.names:
+                at_s = round(time_s + flashover[1], 6)
+                stated.setdefault(data.names.index(flashover[0]), []).append(at_s)
+            elif (name := wording.was_clipped(text)) in data.names:
+                row = min(int(np.searchsorted(records.time_s, time_s)), len(records) - 1)
+                records["flags"][row, data.names.index(name)] |= Flag.CLIPPED.value
+            else:
+                notes.append(Event(time_s, Kind.NOTE, text.replace("\0", "")))
+    if len(notes) > _MOST_NOTES:
+        data.remarks.append(f"Only the first {_MOST_NOTES:,} comments were kept.")
+    return notes[:_MOST_NOTES], stated
 
 
 def _flag_markers(
@@ -113,7 +131,7 @@ def _flag_markers(
             and stays_dead
             and not 0.8 < current_ma[row - 1] / marker_ma < 1.25
         ):
-            current_ma[row], flags[row] = np.nan, Flag.MARKER
+            current_ma[row], flags[row] = np.nan, Flag.MARKER.value
             text = (
                 f"The file has its logger's flashover marker, {_MARKER:.3f}, which is "
                 "not a current."
@@ -123,25 +141,27 @@ def _flag_markers(
             )
     current_ma[zeros], flags[zeros] = np.nan, Flag.DISCONNECTED
 
-    for row in np.searchsorted(own.time_s, stated_s):  # an export leaves both of those empty
-        if row < len(own) and np.isnan(current_ma[row]):
+    for row in (
+        np.searchsorted(own.time_s, stated_s, "right") - 1
+    ):  # an export leaves both of those empty
+        if np.isnan(current_ma[row]):
             present = np.flatnonzero(~np.isnan(current_ma[row:]))
             flags[row : row + present[0] if len(present) else None] = Flag.DISCONNECTED
             flags[row] = Flag.MARKER
     return events
 
 
-def _connection_events(own: Records, position: int) -> list[Event]:
-    current_ma = own["rms_ma"]
-    # No limit for a dead channel can exceed a tenth of the highest current.
-    if (
-        not own["flags"].any()
-        and not 10 * current_ma.min() <= np.minimum(current_ma[1:], current_ma[:-1]).max(initial=0)
-        and "pulses" not in own.columns
-    ):
-        return []
-    alarms, events = Alarms.new(position, AlarmSettings()), []
-    for start in range(0, len(own), _BLOCK_RECORDS):
-        block = alarms.screen(own.rows(slice(start, start + _BLOCK_RECORDS)))
-        events += [alarms.connection_event(change, block) for change in block.changes]
+def _screen(data: Converted, rig: Rig | None) -> list[Event]:
+    """Run the live test's own detection over the records."""
+    records, current_ma = data.records, data.records["rms_ma"]
+    if records.columns.keys().isdisjoint(("voltage_kv", "pulses")) and not records["flags"].any():
+        # Nothing can have died or flashed over unless some current fell to a fraction of itself.
+        lasting_ma = np.minimum(current_ma[1:], current_ma[:-1]).max(axis=0, initial=0)
+        if (LEAST_FALL * current_ma.min(axis=0) > lasting_ma).all():
+            return []
+    tolerance_percent = (rig.alarms if rig else AlarmSettings()).voltage_tolerance_percent
+    test_kv = rig.voltage_kv if rig else None
+    screen, events = Screen.new(len(data.names), data.interval_s, test_kv, tolerance_percent), []
+    for start in range(0, len(records), _BLOCK_RECORDS):
+        events += screen.feed(records.rows(slice(start, start + _BLOCK_RECORDS))).events
     return events

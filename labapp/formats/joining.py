@@ -1,7 +1,7 @@
 """Putting the converted parts of one or more files on one time axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labapp.formats.pieces import Column, usual_step
-from labapp.records import Flag, Floats, Records, UserError
+from labapp.records import Capture, Flag, Floats, Records, UserError
 
 
 class Part(NamedTuple):
@@ -33,6 +33,7 @@ class Converted:
     to_ma: Floats  # each current's factor from the file's unit
     notes: list[tuple[float, str]]
     remarks: list[str]
+    captures: list[Capture]
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Contents:
     parts: list[Part] = field(default_factory=list)
     notes: list[tuple[datetime | None, float, str]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    captures: list[tuple[tuple[str, ...], datetime | None, Capture]] = field(default_factory=list)
     currents: dict[str, tuple[Column, float]] = field(default_factory=dict)  # with the factor to mA
 
 
@@ -115,6 +117,12 @@ def join(paths: Sequence[Path], files: Sequence[Contents], given_s: float | None
             for zero, at_s, text in f.notes
         ),
         list(dict.fromkeys(remark for file in files for remark in file.remarks)),
+        [
+            replace(capture, time_s=round(capture.time_s + shift_s(zero) - first_s, 6))
+            for file in files
+            for names, zero, capture in file.captures
+            if list(names) == list(currents)  # a capture holds every input
+        ],
     )
 
 

@@ -8,6 +8,7 @@ from labapp.formats.pieces import Column, Options
 from labapp.formats.units import MILLIAMPERES, SECONDS, known_unit
 from labapp.records import CONDITIONS, QUANTITIES, UserError
 from labapp.rig import Rig
+from labapp.rig.hardware import Insulator
 
 # What `--column NAME=ROLE` takes, and its meaning in the window's words.
 ROLES = {
@@ -46,6 +47,7 @@ class Use(NamedTuple):
 
     target: str  # a column of the records, or empty to leave it out
     factor: float = 1.0
+    range_v: float | None = None  # of the rig's input, if the column is its volts
 
 
 def role_of(column: Column, number: int, options: Options) -> tuple[str | None, float]:
@@ -90,9 +92,10 @@ def uses_of(
         elif role in SECONDS:
             uses.append(Use("time_s", SECONDS[role]))
         elif role == "V" and (rig or not any(other in MILLIAMPERES for other, _ in roles)):
-            uses.append(Use("rms_ma", _shunt_scale(shunts.index(n), len(shunts), rig)))
+            shunt = _shunt(shunts.index(n), len(shunts), rig)
+            uses.append(Use("rms_ma", shunt.nominal_scale, shunt.range_v))
         elif role == "divider" and rig and rig.divider:
-            uses.append(Use("voltage_kv", rig.divider.nominal_scale))
+            uses.append(Use("voltage_kv", rig.divider.nominal_scale, rig.divider.range_v))
         else:
             uses.append(
                 Use("voltage_kv" if role == "kV" else role if role in CONDITIONS else "", factor)
@@ -100,7 +103,7 @@ def uses_of(
     return uses
 
 
-def _shunt_scale(index: int, count: int, rig: Rig | None) -> float:
+def _shunt(index: int, count: int, rig: Rig | None) -> Insulator:
     if rig is None:
         raise UserError("the shunts behind its volts: give a rig file with --rig")
     scales = [insulator.nominal_scale for insulator in rig.insulators]
@@ -109,7 +112,7 @@ def _shunt_scale(index: int, count: int, rig: Rig | None) -> float:
             f"which shunts its {count} columns of volts belong to, and the rig has {len(scales)}: "
             "give a rig with just those, or leave columns out with --column NAME=skip"
         )
-    return scales[min(index, len(scales) - 1)]
+    return rig.insulators[min(index, len(scales) - 1)]
 
 
 def _known_role(text: str, option: str) -> str:
