@@ -2,7 +2,52 @@ import numpy as np
 import pytest
 
 from labapp.records import Flag
+from labapp_drivers.simulated import Chamber, Programme, SimulatedSource
 from support import rig_with, simulated_currents, simulated_records
+
+RATE_HZ, MAINS_HZ, DIVIDER_V = 2000, 50, 4.33
+
+
+def new_chamber(seed, insulators=3, salinity_kg_m3=(5,), **keys):
+    return Chamber(Programme(8.66, MAINS_HZ, salinity_kg_m3, 1200, **keys), insulators, seed)
+
+
+class Scope:
+    """Waveforms of a chamber from one time to another. Row 0 is the divider."""
+
+    def __init__(self, chamber, from_s, to_s):
+        self.from_s = max(int(from_s), 0)
+        chamber.skip(self.from_s - chamber.time_s)
+        shunts_ohm = [1000] * len(chamber.specimens)
+        source = SimulatedSource(chamber, shunts_ohm, 2000, RATE_HZ, 0, np.inf)
+        seconds = [source.read() for _ in range(self.from_s, int(to_s) + 1)]
+        self.volts = np.roll(np.hstack(seconds), 1, axis=0)
+
+    def between(self, start_s, end_s):
+        first, last = (round((t - self.from_s) * RATE_HZ) for t in (start_s, end_s))
+        return self.volts[:, first:last]
+
+    def mains_v(self, start_s, cycles=10):
+        """Each input's RMS at the mains frequency, as a complex number."""
+        volts = self.between(start_s, start_s + cycles / MAINS_HZ)
+        turns = np.exp(-2j * np.pi * MAINS_HZ * np.arange(volts.shape[1]) / RATE_HZ)
+        return np.sqrt(2) * (volts * turns).mean(axis=1)
+
+    def rms_v(self, start_s, cycles=10):
+        return np.abs(self.mains_v(start_s, cycles))
+
+    def supply(self, start_s, cycles=2):
+        return self.rms_v(start_s, cycles)[0] / DIVIDER_V
+
+
+def test_every_input_has_its_own_hum_noise_and_offset_with_the_voltage_off():
+    scope = Scope(new_chamber(0, insulators=16, voltage_on_s=60), 0, 1)
+    hum_v = scope.mains_v(0, cycles=100)
+    noise_v = np.sqrt(scope.volts.var(axis=1) - np.abs(hum_v) ** 2)
+    assert 0.4e-3 < np.abs(hum_v).min() < 2e-3 < np.abs(hum_v).max() < 4.2e-3
+    assert np.ptp(np.angle(hum_v)) > np.pi
+    assert 0.2e-3 < noise_v.min() < 1e-3 < 2e-3 < noise_v.max() < 5.2e-3
+    assert 4e-3 < np.ptp(scope.volts.mean(axis=1)) < 11e-3
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +106,8 @@ def test_a_specimen_wets_arcs_clips_and_goes_dead():
     records, source = simulated_records(rig, 900, seed=1)
     own, at_s = records.insulator(0), source.chamber.flashovers_s[1]
     assert own["phase_deg"][0] > 45 > own["phase_deg"][at_s - 5]
-    assert own["thd_percent"][0] < 6
+    assert own["thd_percent"][0] < 8
     assert own["third_ma"][at_s - 5] > 0.15 * own["fundamental_ma"][at_s - 5]
     assert np.flatnonzero(own["flags"] & Flag.CLIPPED).tolist() == [at_s]
-    assert 0 < own["rms_ma"][at_s + 1 :].max() < 0.001
+    assert 0 < own["rms_ma"][at_s + 1 :].max() < 0.015  # hum, noise and the divider's ghost
     assert abs(own["dc_ma"][-1]) > 0

@@ -7,13 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from labapp_drivers.simulated.chamber import Chamber
+from labapp_drivers.simulated.converter import RANGE_V, Converter
 from labapp_drivers.simulated.specimen import Second
 from labapp_drivers.source import Stream, Volts
 
-_RANGE_V = 10.0
-_STEP_V = 2 * _RANGE_V / 2**16
-_NOISE_V = 4e-4
-_OFFSET_V = 2e-3
 _IGNITION = 0.5  # a dry band conducts above this share of the crest voltage
 _ARC_RMS = 0.588  # of the arc's wave shape, whose crest is 1
 _SPIKE_HALF_CYCLES = 4
@@ -38,7 +35,7 @@ class SimulatedSource:
         self._volts_per_ma = np.array(shunts_ohm)[:, None] / 1000
         self._divider_ratio = divider_ratio
         self._inputs = len(shunts_ohm) + (divider_ratio is not None)
-        self._offsets_v = np.random.default_rng(seed).normal(0, _OFFSET_V, (self._inputs, 1))
+        self._converter = Converter(self._inputs, seed)
         self._due = 0.0
 
     def open(self) -> Stream:
@@ -46,7 +43,7 @@ class SimulatedSource:
         self._due = time.monotonic()
         identity = {"device": "Simulated chamber", "seed": str(self._seed)}
         return Stream(
-            self._rate_hz, (_RANGE_V,) * self._inputs, (0.0,) * self._inputs, identity, True
+            self._rate_hz, (RANGE_V,) * self._inputs, (0.0,) * self._inputs, identity, True
         )
 
     def conditions(self) -> dict[str, float]:
@@ -61,8 +58,6 @@ class SimulatedSource:
         now_s, energised = self.chamber.time_s, self.chamber.energised
         random = np.random.default_rng([self._seed, now_s])
         volts = self._waveforms(now_s, energised, self.chamber.step(), random)
-        volts += self._offsets_v + _NOISE_V * random.standard_normal(volts.shape, np.float32)
-        volts = (np.rint(volts / _STEP_V) * _STEP_V).clip(-_RANGE_V, _RANGE_V)
         self._due += 1 / self._speed
         time.sleep(max(self._due - time.monotonic(), 0))
         return volts
@@ -101,8 +96,7 @@ class SimulatedSource:
                 row[half_cycle >= fuse] = 0
 
         volts: Volts = current_ma * self._volts_per_ma
-        if self._divider_ratio is None:
-            return volts
-        return np.vstack(
-            [volts, energised * 1000 * programme.voltage_kv / self._divider_ratio * voltage]
-        )
+        if self._divider_ratio is not None:
+            divider_v = energised * 1000 * programme.voltage_kv / self._divider_ratio * voltage
+            volts = np.vstack([volts, divider_v])
+        return self._converter.sample(volts, np.array([sine, np.cos(angle)]), random)
