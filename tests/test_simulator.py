@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -24,7 +26,7 @@ class Scope:
         self.volts = np.roll(np.hstack(seconds), 1, axis=0)
 
     def between(self, start_s, end_s):
-        first, last = (round((t - self.from_s) * RATE_HZ) for t in (start_s, end_s))
+        first, last = (math.ceil((t - self.from_s) * RATE_HZ) for t in (start_s, end_s))
         return self.volts[:, first:last]
 
     def mains_v(self, start_s, cycles=10):
@@ -57,8 +59,9 @@ def whole_tests():
 
 def test_some_specimens_fail_and_some_survive(whole_tests):
     for current_ma, chamber in whole_tests:
-        assert 3 <= len(chamber.flashovers_s) <= 5
-        for position, at_s in chamber.flashovers_s.items():
+        assert 3 <= len(chamber.flashovers) <= 5
+        for position, start_s, _ in chamber.flashovers:
+            at_s = int(start_s)
             assert current_ma[at_s, position - 1] > 0
             assert not current_ma[at_s + 1 :, position - 1].any()
 
@@ -104,10 +107,50 @@ def test_a_specimen_wets_arcs_clips_and_goes_dead():
         insulators=[{"name": "A", "shunt_ohm": 1000}], sample_rate_hz=2000, simulator=programme
     )
     records, source = simulated_records(rig, 900, seed=1)
-    own, at_s = records.insulator(0), source.chamber.flashovers_s[1]
+    ((_, start_s, length_s),) = source.chamber.flashovers
+    own, at_s, last_s = records.insulator(0), int(start_s), int(start_s + length_s)
     assert own["phase_deg"][0] > 45 > own["phase_deg"][at_s - 5]
     assert own["thd_percent"][0] < 8
     assert own["third_ma"][at_s - 5] > 0.15 * own["fundamental_ma"][at_s - 5]
-    assert np.flatnonzero(own["flags"] & Flag.CLIPPED).tolist() == [at_s]
-    assert 0 < own["rms_ma"][at_s + 1 :].max() < 0.015  # hum, noise and the divider's ghost
+    assert set(np.flatnonzero(own["flags"] & Flag.CLIPPED)) == {at_s, last_s}
+    assert 0 < own["rms_ma"][last_s + 1 :].max() < 0.015  # hum, noise and the divider's ghost
     assert abs(own["dc_ma"][-1]) > 0
+
+
+def first_flashover(seed, **keys):
+    """Return a flashover's position, start and end, and the waveforms around it."""
+    ahead, chamber = (new_chamber(seed, salinity_kg_m3=[60], **keys) for _ in range(2))
+    while not ahead.flashovers:
+        ahead.step()
+    position, start_s, length_s = ahead.flashovers[0]
+    return position, start_s, start_s + length_s, Scope(chamber, start_s - 1, start_s + 6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_flashover_shorts_the_supply_for_every_position(seed):
+    position, start_s, end_s, scope = first_flashover(seed)
+    assert (np.abs(scope.between(start_s, end_s)[position]) == 10).mean() > 0.9
+    assert np.abs(scope.between(start_s - 0.02, start_s)[position]).max() == 10  # the rush
+    before, shorted, after = (scope.rms_v(t, 2) for t in (start_s - 0.2, start_s, end_s))
+    assert 0.02 < shorted[0] / before[0] < 0.21
+    assert after[0] == pytest.approx(before[0], rel=0.01)
+    assert after[position] < 0.015
+    ghosted, other = position % 3 + 1, (position + 1) % 3 + 1
+    assert shorted[other] < 0.2 * before[other] + 0.005
+    if position < 3:  # the next input shows 0.2 % of a square wave at the clamp's 12 V
+        assert abs(shorted[ghosted] - 0.0216) < 0.2 * before[ghosted] + 0.005
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rigs_own_trip_is_obeyed_exactly(seed):
+    _, _, end_s, scope = first_flashover(seed, trip_s=3)
+    assert np.abs(scope.between(end_s + 0.001, end_s + 2.999)).max() < 0.04
+    assert scope.supply(end_s + 3) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rigs_own_switch_on_is_obeyed_exactly(seed):
+    scope = Scope(new_chamber(seed, insulators=2, voltage_on_s=2.5), 0, 2)
+    assert np.abs(scope.between(0, 2.5)).max() < 0.04
+    assert scope.supply(2.5) == pytest.approx(1, abs=0.01)
+    assert (scope.rms_v(2.5) > 0.025).all()

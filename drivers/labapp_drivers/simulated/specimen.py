@@ -9,23 +9,26 @@ from typing import NamedTuple
 _STRESS_POWER = 0.76 / 1.76
 _WETTING_S = 200.0
 _SALTING_S = 200.0
+_DRYING_S = 8000.0  # by the heat of a fully wet film
 _ARC_SETTLING_S = 150.0
 _RATED_KV = 8.66
 
 
 class Second(NamedTuple):
-    """What flows through an insulator in one second, as RMS values."""
+    """What flows through an insulator in one second, as RMS values at the test voltage."""
 
     capacitive_ma: float = 0.0
     film_ma: float = 0.0  # through the wet layer, in phase with the voltage
     arc_ma: float = 0.0  # across dry bands, near the crests of the voltage
     spike_ma: float = 0.0  # a discharge of a few half-cycles
     flashover: bool = False
+    voltage_share: float = 0.0  # of the test voltage, as the second begins
 
     @property
     def rms_ma(self) -> float:
-        """Roughly the whole current, for tests too long to simulate as waveforms."""
-        return math.hypot(self.capacitive_ma, self.film_ma + self.arc_ma, self.spike_ma)
+        """Roughly the surface's current, for tests too long to simulate as waveforms."""
+        whole_ma = math.hypot(self.capacitive_ma, self.film_ma + self.arc_ma, self.spike_ma)
+        return self.voltage_share * whole_ma
 
 
 class Specimen:
@@ -62,29 +65,35 @@ class Specimen:
         self.connected = True
         self.has_arced = False
 
-    def step(self, fog_kg_m3: float, energised: bool) -> Second:
-        """Advance by one second."""
+    def step(self, fog_kg_m3: float, voltage_share: float) -> Second:
+        """Advance by one second, at a share of the test voltage."""
         random = self._random
         self._wetness += (1 - self._wetness) / _WETTING_S
         self._layer_kg_m3 += (fog_kg_m3 - self._layer_kg_m3) / _SALTING_S
-        if not (energised and self.connected):
-            self._dry_band = self._arc_length = 0.0
+        if not self.connected:
             return Second()
+        # The test voltage over the critical one.
+        severity = (self._layer_kg_m3 / self._withstand_kg_m3) ** _STRESS_POWER
+        if voltage_share == 0:
+            self._dry_band = self._arc_length = 0.0
+            # These flow if the voltage comes back within the second.
+            return Second(self._capacitive_ma, self._film_ma(severity))
 
-        # The applied voltage over the critical one. Above 1, an arc can lengthen.
-        stress = (self._layer_kg_m3 / self._withstand_kg_m3) ** _STRESS_POWER
-        film_ma = self._film_ma(stress)
+        stress = severity * voltage_share  # above 1, an arc can lengthen
+        self._spread_film(stress)
+        film_ma = self._film_ma(severity)
         arc_ma = self._arc_ma(stress, film_ma)
-        self._wetness -= self._wetness * ((film_ma + arc_ma) / self._full_film_ma) ** 2 / 8000
+        heating = (voltage_share * (film_ma + arc_ma) / self._full_film_ma) ** 2
+        self._wetness -= self._wetness * heating / _DRYING_S
 
         spike_ma = 0.0
         if random.random() < self._spikes_per_s * stress * (1 - self._bridged):
             spike_ma = self._capacitive_ma * random.lognormvariate(0, 0.5)
-        self.connected = self._arc_length < 1  # a fuse isolates a failed specimen
         film_ma *= 1 - 0.5 * self._dry_band  # a dry band interrupts the film
-        return Second(self._capacitive_ma, film_ma, arc_ma, spike_ma, not self.connected)
+        flashover = self._arc_length >= 1
+        return Second(self._capacitive_ma, film_ma, arc_ma, spike_ma, flashover, voltage_share)
 
-    def _film_ma(self, stress: float) -> float:
+    def _spread_film(self, stress: float) -> None:
         random = self._random
         if random.random() < 1 / 4000:
             jump = random.uniform(0.03, 0.12)
@@ -94,8 +103,10 @@ class Specimen:
         if stress > self._bridging_stress and not self.sudden:
             self._bridged += (1 - self._bridged) / 15  # the film closes from end to end
         self._drip = 0.95 * self._drip + random.gauss(0, 0.003)
+
+    def _film_ma(self, severity: float) -> float:
         path = (self._wet_path + self._runoff) * (1 + 0.6 * self._bridged)
-        return float(self._full_film_ma * self._wetness * path * stress**0.4 * (1 + self._drip))
+        return float(self._full_film_ma * self._wetness * path * severity**0.4 * (1 + self._drip))
 
     def _arc_ma(self, stress: float, film_ma: float) -> float:
         random = self._random
