@@ -23,21 +23,22 @@ class Converter:
         crest_v = math.sqrt(2) * random.uniform(*_HUM_V, inputs)
         phase = random.uniform(0, 2 * np.pi, inputs)
         self._hum_v = np.column_stack([crest_v * np.cos(phase), crest_v * np.sin(phase)])
-        self._noise_v = np.exp(random.uniform(*np.log(_NOISE_V), (inputs, 1))).astype(np.float32)
+        least_v, most_v = _NOISE_V
+        self._noise_v = least_v * (most_v / least_v) ** random.random((inputs, 1), np.float32)
         self._offset_v = random.uniform(-_OFFSET_V, _OFFSET_V, (inputs, 1))
 
-    def sample(self, true_v: Volts, mains: Volts, random: np.random.Generator) -> Volts:
-        """Return what is read, a row per input. `mains` holds the mains' sine and cosine."""
-        volts = true_v.clip(-_CLAMP_V, _CLAMP_V)
-        if len(volts) > 1:
-            # The scan goes round, so the first input comes after the last.
-            ghost_v = _GHOST * volts
-            volts[1:] += ghost_v[:-1]
-            volts[0] += ghost_v[-1]
-        volts += self._hum_v @ mains
+    def sample(self, volts: Volts, mains: Volts, random: np.random.Generator) -> Volts:
+        """Turn true volts, a row per input, into readings. `mains` holds its sine and cosine."""
+        # In place and row by row, because large new arrays cost more than the arithmetic.
+        volts.clip(-_CLAMP_V, _CLAMP_V, out=volts)
+        # The scan goes round, so the first input comes after the last.
+        ghost_v = _GHOST * volts[-1] if len(volts) > 1 else 0.0
+        for row, hum_v, noise_v in zip(volts, self._hum_v, self._noise_v, strict=True):
+            stray_v = ghost_v + hum_v @ mains
+            ghost_v = _GHOST * row
+            row += stray_v
+            row += noise_v * random.standard_normal(len(row), np.float32)
         volts += self._offset_v
-        volts += self._noise_v * random.standard_normal(volts.shape, np.float32)
-        # In place, because fresh arrays of this size cost more than the arithmetic.
         volts /= _STEP_V
         np.rint(volts, out=volts)
         volts *= _STEP_V
