@@ -1,10 +1,11 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from labapp.records import Flag
-from labapp_drivers.simulated import Chamber, Programme, SimulatedSource
+from labapp_drivers.simulated import Chamber, Kind, Programme, SimulatedSource
 from support import rig_with, simulated_currents, simulated_records
 
 RATE_HZ, MAINS_HZ, DIVIDER_V = 2000, 50, 4.33
@@ -54,7 +55,7 @@ def test_every_input_has_its_own_hum_noise_and_offset_with_the_voltage_off():
 
 @pytest.fixture(scope="module")
 def whole_tests():
-    return [simulated_currents(15_000, seed) for seed in range(4)]
+    return [simulated_currents(15_000, seed, simulator={"mishaps": False}) for seed in range(4)]
 
 
 def test_some_specimens_fail_and_some_survive(whole_tests):
@@ -93,7 +94,12 @@ def test_the_seed_decides_the_waveforms():
 @pytest.mark.parametrize(("count", "mains_hz"), [(1, 50), (32, 60)])
 def test_the_rig_sets_channels_mains_and_shunts(count, mains_hz):
     insulators = [{"name": f"{n}", "shunt_ohm": 220 * (n + 1)} for n in range(count)]
-    rig = rig_with(insulators=insulators, mains_hz=mains_hz, sample_rate_hz=3001.5)
+    rig = rig_with(
+        insulators=insulators,
+        mains_hz=mains_hz,
+        sample_rate_hz=3001.5,
+        simulator={"mishaps": False},
+    )
     records, _ = simulated_records(rig, 3, seed=0)
     assert records["rms_ma"].shape == (3, count)
     assert ((records["rms_ma"] > 0.025) & (records["rms_ma"] < 0.12)).all()
@@ -102,7 +108,7 @@ def test_the_rig_sets_channels_mains_and_shunts(count, mains_hz):
 
 
 def test_a_specimen_wets_arcs_clips_and_goes_dead():
-    programme = {"salinity_kg_m3": [2, 900], "step_s": 60}
+    programme = {"salinity_kg_m3": [2, 900], "step_s": 60, "mishaps": False}
     rig = rig_with(
         insulators=[{"name": "A", "shunt_ohm": 1000}], sample_rate_hz=2000, simulator=programme
     )
@@ -128,7 +134,7 @@ def first_flashover(seed, **keys):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_flashover_shorts_the_supply_for_every_position(seed):
-    position, start_s, end_s, scope = first_flashover(seed)
+    position, start_s, end_s, scope = first_flashover(seed, mishaps=False)
     assert (np.abs(scope.between(start_s, end_s)[position]) == 10).mean() > 0.9
     assert np.abs(scope.between(start_s - 0.02, start_s)[position]).max() == 10  # the rush
     before, shorted, after = (scope.rms_v(t, 2) for t in (start_s - 0.2, start_s, end_s))
@@ -142,10 +148,11 @@ def test_a_flashover_shorts_the_supply_for_every_position(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_rigs_own_trip_is_obeyed_exactly(seed):
-    _, _, end_s, scope = first_flashover(seed, trip_s=3)
+@pytest.mark.parametrize("mishaps", [False, True])
+def test_the_rigs_own_trip_is_obeyed_exactly(seed, mishaps):
+    _, _, end_s, scope = first_flashover(seed, trip_s=3, mishaps=mishaps)
     assert np.abs(scope.between(end_s + 0.001, end_s + 2.999)).max() < 0.04
-    assert scope.supply(end_s + 3) == pytest.approx(1, abs=0.06)
+    assert scope.supply(end_s + 3) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -154,3 +161,181 @@ def test_the_rigs_own_switch_on_is_obeyed_exactly(seed):
     assert np.abs(scope.between(0, 2.5)).max() < 0.04
     assert scope.supply(2.5) == pytest.approx(1, abs=0.01)
     assert (scope.rms_v(2.5) > 0.025).all()
+
+
+def test_without_mishaps_a_seed_keeps_its_story(whole_tests):
+    _, chamber = whole_tests[0]
+    assert {f.position: int(f.start_s) for f in chamber.flashovers} == {
+        3: 3794,
+        4: 8111,
+        5: 9299,
+        1: 12493,
+    }
+    assert chamber.mishaps == []
+
+
+def default_chamber(seed):
+    return simulated_currents(0, seed, mains_hz=MAINS_HZ)[1]
+
+
+@pytest.fixture(scope="module")
+def unkind_tests():
+    """Twenty default tests of 4 h, by seed."""
+    chambers = [default_chamber(seed) for seed in range(20)]
+    for chamber in chambers:
+        chamber.skip(4 * 3600)
+    return chambers
+
+
+def lone_mishaps(chambers, kind, count=2):
+    """Return seeds and mishaps of a kind, of which no other disturbs the start or the end."""
+
+    def disturbs(other, mishap):
+        if other.end_s == math.inf and other.position != mishap.position:
+            return False
+        return other.start_s < mishap.end_s + 3 and other.end_s > mishap.start_s - 3
+
+    leads_to_a_ramp = (Kind.LATE_SWITCH_ON, Kind.TRIP, Kind.WASH) if kind is Kind.RAMP else ()
+    found = [
+        (seed, mishap)
+        for seed, chamber in enumerate(chambers)
+        for mishap in chamber.mishaps
+        if mishap.kind is kind
+        and not any(
+            disturbs(other, mishap)
+            for other in chamber.mishaps
+            if other != mishap and other.kind not in leads_to_a_ramp
+        )
+    ]
+    assert found
+    return sorted(found, key=lambda each: each[1].start_s)[:count]
+
+
+def edges(seed, mishap):
+    """Return the waveforms around the start of a mishap, and around its end."""
+    return [Scope(default_chamber(seed), t - 2, t + 2) for t in (mishap.start_s, mishap.end_s)]
+
+
+def test_a_test_meets_a_handful_of_mishaps_and_twenty_meet_every_kind(unkind_tests):
+    assert {m.kind for chamber in unkind_tests for m in chamber.mishaps} == set(Kind)
+    endings = (Kind.FUSE, Kind.ARC_OUT, Kind.TRIP, Kind.RAMP)
+    counts = [sum(m.kind not in endings for m in chamber.mishaps) for chamber in unkind_tests]
+    assert 3 <= np.median(counts) <= 8
+    assert max(counts) < 20
+    for chamber in unkind_tests:
+        assert len({m.position for m in chamber.mishaps if m.start_s < 600} - {0}) <= 1
+
+
+def test_flashovers_start_at_any_moment_and_recur_a_few_times_at_most(unkind_tests):
+    flashovers = [(seed, *f) for seed, c in enumerate(unkind_tests) for f in c.flashovers]
+    assert set(Counter(f[:2] for f in flashovers).values()) == {1, 2, 3, 4}
+    _, _, start_s, length_s = np.transpose(flashovers)
+    assert np.histogram(start_s % 1, 5, (0, 1))[0].min() > 10
+    assert (start_s % 1 + length_s > 1).any()
+    assert 1.99 < MAINS_HZ * length_s.min() < 4 < 28 < MAINS_HZ * length_s.max() < 30.01
+
+
+def test_no_flashover_is_listed_that_could_not_be_seen(unkind_tests):
+    dead = (Kind.OPEN_LEAD, Kind.FUSE, Kind.WASH, Kind.TRIP, Kind.LATE_SWITCH_ON)
+    for chamber in unkind_tests:
+        for position, start_s, length_s in chamber.flashovers:
+            for mishap in chamber.mishaps:
+                if mishap.kind in dead and mishap.position in (0, position):
+                    assert mishap.end_s <= start_s or mishap.start_s > start_s + length_s - 1e-6
+
+
+@pytest.mark.parametrize(("kind", "carries_on"), [(Kind.FUSE, False), (Kind.ARC_OUT, True)])
+def test_after_a_fuse_or_an_arc_that_goes_out_the_supply_is_back(unkind_tests, kind, carries_on):
+    for seed, (_, position, at_s, _) in lone_mishaps(unkind_tests, kind):
+        scope = Scope(default_chamber(seed), at_s - 1, at_s + 2)
+        assert scope.supply(at_s - 0.04) < 0.21
+        assert scope.supply(at_s) == pytest.approx(1, abs=0.01)
+        assert (scope.rms_v(at_s + 1)[position] > 0.02) == carries_on
+
+
+@pytest.mark.parametrize(
+    ("kind", "lowest", "highest"),
+    [
+        (Kind.LATE_SWITCH_ON, 0, 0.002),
+        (Kind.TRIP, 0, 0.002),
+        (Kind.WASH, 0, 0.002),
+        (Kind.DIP, 0.19, 0.91),
+        (Kind.SAG, 0.69, 0.93),
+        (Kind.VOLTAGE_STEP, 0.89, 1.11),
+    ],
+)
+def test_a_mishap_of_the_supply_lasts_as_the_truth_says(unkind_tests, kind, lowest, highest):
+    for seed, mishap in lone_mishaps(unkind_tests, kind):
+        start, end = edges(seed, mishap)
+        for share in start.supply(mishap.start_s, 1), end.supply(mishap.end_s - 0.02, 1):
+            assert lowest < share < highest
+            assert abs(share - 1) > 0.015
+        assert end.supply(mishap.end_s) == pytest.approx(1, abs=0.01)
+
+
+def test_currents_and_the_meter_follow_a_ramp(unkind_tests):
+    for seed, (_, _, start_s, end_s) in lone_mishaps(unkind_tests, Kind.RAMP):
+        chamber, middle_s = default_chamber(seed), round((start_s + end_s) / 2)
+        share = (middle_s - start_s) / (end_s - start_s)
+        chamber.skip(middle_s)
+        assert chamber.conditions()["meter_kv"] == pytest.approx(8.66 * share)
+        scope = Scope(chamber, middle_s, end_s + 1)
+        ratios = scope.rms_v(middle_s, 2) / scope.rms_v(end_s)
+        assert ratios[0] == pytest.approx(share, abs=0.015)
+        assert np.median(ratios[1:]) == pytest.approx(share, abs=0.1)
+
+
+def test_pulses_clip_near_the_crests_and_leave_the_supply_up(unkind_tests):
+    for seed, (_, position, start_s, end_s) in lone_mishaps(unkind_tests, Kind.PULSES):
+        scope = Scope(default_chamber(seed), start_s, end_s + 1)
+        volts = np.abs(scope.between(start_s, end_s))
+        clipped = volts[position] == 10
+        assert 0.1 < clipped.mean() < 0.7
+        assert volts[0, clipped].min() > 0.45 * volts[0].max()
+        assert scope.supply(start_s) == pytest.approx(1, abs=0.01)
+
+
+def test_a_wash_leaves_the_capacitive_floor_and_the_current_builds_up_again(unkind_tests):
+    seed, wash = lone_mishaps(unkind_tests, Kind.WASH, count=3)[-1]
+    current_ma, _ = simulated_currents(int(wash.end_s) + 1800, seed, mains_hz=MAINS_HZ)
+    before, after = current_ma[int(wash.start_s) - 1], current_ma[int(wash.end_s) + 2]
+    assert after.max() < 0.044  # what 16 pF draws
+    assert before.max() > 3 * after[before.argmax()]
+    assert current_ma[int(wash.end_s) :, before.argmax()].max() > 2 * after[before.argmax()]
+
+
+def test_an_open_lead_leaves_hum_and_ghost_until_it_is_mended(unkind_tests):
+    every = [m for chamber in unkind_tests for m in chamber.mishaps if m.kind is Kind.OPEN_LEAD]
+    assert any(lead.start_s == 0 for lead in every)
+    assert any(lead.end_s == math.inf for lead in every)
+    leads = lone_mishaps(unkind_tests, Kind.OPEN_LEAD, count=None)
+    seed, lead = next((s, m) for s, m in leads if m.start_s > 0 and m.end_s < math.inf)
+    start, end = edges(seed, lead)
+    assert start.rms_v(lead.start_s - 0.2)[lead.position] > 0.025
+    assert start.rms_v(lead.start_s)[lead.position] < 0.013
+    assert end.rms_v(lead.end_s - 0.2)[lead.position] < 0.013
+    assert end.rms_v(lead.end_s)[lead.position] > 0.025
+
+
+def test_a_lower_voltage_spares_a_specimen():
+    def flashes_over(voltage_share):
+        (specimen,) = new_chamber(0, insulators=1).specimens
+        return any(specimen.step(500, voltage_share).flashover for _ in range(5000))
+
+    assert flashes_over(1)
+    assert not flashes_over(0.15)
+
+
+def test_a_resumed_test_has_the_same_waveforms(unkind_tests):
+    ((seed, trip),) = lone_mishaps(unkind_tests, Kind.TRIP, count=1)
+    whole = Scope(default_chamber(seed), trip.start_s - 3, trip.end_s + 2)
+    resumed = Scope(default_chamber(seed), trip.start_s + 1, trip.end_s + 2)
+    assert np.array_equal(resumed.volts, whole.volts[:, 4 * RATE_HZ :])
+
+
+@pytest.mark.timeout(20)
+def test_a_thousand_hours_are_skipped_with_their_mishaps():
+    chamber = new_chamber(0)
+    chamber.skip(1000 * 3600)
+    assert 250 < sum(mishap.kind is Kind.DIP for mishap in chamber.mishaps) < 420
+    assert max(second.rms_ma for second in chamber.step()) > 0.025

@@ -31,6 +31,7 @@ class SimulatorSettings(Section):
     voltage_on_s: float = Field(default=0, ge=0)
     trip_s: int = Field(default=0, ge=0)
     sudden_share: float = Field(default=0, ge=0, le=1)
+    mishaps: bool = True
 
 
 class ForecastSettings(Section):

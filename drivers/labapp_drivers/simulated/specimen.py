@@ -11,6 +11,7 @@ _WETTING_S = 200.0
 _SALTING_S = 200.0
 _DRYING_S = 8000.0  # by the heat of a fully wet film
 _ARC_SETTLING_S = 150.0
+_REPELLENCY_S = 900.0  # a washed surface sheds the fog at first
 _RATED_KV = 8.66
 
 
@@ -62,18 +63,30 @@ class Specimen:
         self._arc_length = 0.0  # share of the critical length
         self._drip = 0.0
         self._flicker = 0.0
+        self._repellency = 0.0  # 1 just after a wash
         self.connected = True
         self.has_arced = False
+
+    def wash(self) -> None:
+        """Rinse off the salt and the film, which leaves only the capacitive current."""
+        self._repellency = self._wet_path = 1.0
+        self._layer_kg_m3 = self._runoff = self._bridged = 0.0
+
+    def shorten_arc(self, length: float) -> None:
+        """Carry on after a flashover, with a share of the critical arc length left."""
+        self._arc_length = length
 
     def step(self, fog_kg_m3: float, voltage_share: float) -> Second:
         """Advance by one second, at a share of the test voltage."""
         random = self._random
         self._wetness += (1 - self._wetness) / _WETTING_S
         self._layer_kg_m3 += (fog_kg_m3 - self._layer_kg_m3) / _SALTING_S
+        self._repellency *= 1 - 1 / _REPELLENCY_S
         if not self.connected:
             return Second()
         # The test voltage over the critical one.
-        severity = (self._layer_kg_m3 / self._withstand_kg_m3) ** _STRESS_POWER
+        salt_kg_m3 = self._layer_kg_m3 * (1 - self._repellency)
+        severity = (salt_kg_m3 / self._withstand_kg_m3) ** _STRESS_POWER
         if voltage_share == 0:
             self._dry_band = self._arc_length = 0.0
             # These flow if the voltage comes back within the second.
@@ -105,7 +118,7 @@ class Specimen:
         self._drip = 0.95 * self._drip + random.gauss(0, 0.003)
 
     def _film_ma(self, severity: float) -> float:
-        path = (self._wet_path + self._runoff) * (1 + 0.6 * self._bridged)
+        path = (self._wet_path + self._runoff) * (1 + 0.6 * self._bridged) * (1 - self._repellency)
         return float(self._full_film_ma * self._wetness * path * severity**0.4 * (1 + self._drip))
 
     def _arc_ma(self, stress: float, film_ma: float) -> float:

@@ -51,6 +51,9 @@ class Waveforms:
         for row, second in zip(self.current_ma, seconds, strict=True):
             if second.arc_ma or second.spike_ma:
                 row += self._arcing_ma(second)
+        for (_, position, start_s, end_s), _, pulse_ma in chamber.pulses:
+            span = during(time_s, start_s, end_s)
+            self.current_ma[position - 1, span] += self._arcing_ma(Second(arc_ma=pulse_ma))[span]
         for short in chamber.supply.shorts:
             self._add_short_circuit(short)
         for cut in chamber.cuts:
