@@ -7,15 +7,34 @@ without its spikes, in units of recent roughness. That also makes them free of a
 
 import numpy as np
 
-from labapp.forecast.wavelet import past_only_weights
-from labapp.records import Floats, Table, mean_present, median_present, trailing
+from labapp.forecast.wavelet import haar_approximations, haar_detail_rms, past_only_weights
+from labapp.records import Floats, Table, mean_present, median_present, trailing, trailing_sum
 from labapp.rig import ForecastSettings
 
 PAST_STEPS = 120  # ten minutes of 5 s steps
-INPUTS = 7
-_WAVELET_STEPS = 32
-_SOFT_LIMIT = 6.0  # inputs saturate here, so that a surge stays near what was fitted
-_LEAST_ROUGHNESS = 1e-3  # of the level; a flat line must not divide by zero
+_MINUTE_STEPS = 12
+_LATEST_STEPS = 2
+_PACKET_STEPS = 32  # twice the span of the deepest filter that the settings allow
+_HAAR_RECORDS = 64
+_HAAR_LEVELS = (1, 2, 3, 4, 6)  # 2 to 64 s; level 5 adds nothing to its neighbours
+_FAST_DETAIL_RECORDS = 10  # short, to say whether the current is arcing right now
+_SLOW_DETAIL_LEVEL = 3  # swings that last about a step
+_SPIKE_LIMIT = 2.0  # in roughnesses; a wavelet is linear, and would smear a spike over a minute
+_SOFT_LIMIT = 12.0  # inputs saturate here, so that a surge stays near what was fitted
+_LEAST_ROUGHNESS = 3e-3  # of the level, so that one flicker of a flat line is not a surge
+_SHIFT_SHARE = 0.15  # of a recent change of level, which counts as unrest
+
+# The models' inputs, in the order of their columns.
+INPUTS = (
+    "newest record",
+    "lower of two records",
+    "ten-minute median",
+    "ten-minute lowest",
+    "packet level",
+    *(f"approximation {level}" for level in _HAAR_LEVELS),
+    "detail fast",
+    "detail slow",
+)
 
 
 def describe(steps_ma: Floats, count: int, settings: ForecastSettings) -> Table:
@@ -25,45 +44,56 @@ def describe(steps_ma: Floats, count: int, settings: ForecastSettings) -> Table:
     """
     mean = mean_present(steps_ma)
     middle = median_present(steps_ma)
-    now = steps_ma[-count:]
-    anchor = median_present(now[:, -3:])
+    anchor = median_present(steps_ma[-count:, -3:])
     anchor = np.where(np.isnan(anchor), middle[-count:], anchor)
-
-    # Where the past is missing, take it to have been like the present.
-    past = np.nan_to_num(trailing(middle, PAST_STEPS, count) - anchor[:, None], copy=False)
-    smooth = past[:, -_WAVELET_STEPS:] @ past_only_weights(
-        _WAVELET_STEPS, settings.wavelet, settings.wavelet_depth
-    )
-    half_minute, two_minutes, ten_minutes = (median_present(past[:, -n:]) for n in (6, 24, 120))
 
     within = mean_present(np.abs(np.diff(steps_ma, axis=1)))
     between = np.abs(np.diff(mean, prepend=np.nan))
     change = mean_present(np.column_stack([within, between]))
     latest, minute, usual = (
-        np.nan_to_num(mean_present(trailing(change, n, count))) for n in (2, 12, PAST_STEPS)
+        _trailing_mean(change, steps, count) for steps in (_LATEST_STEPS, _MINUTE_STEPS, PAST_STEPS)
     )
     roughness = (minute + usual) / 2 + _LEAST_ROUGHNESS * anchor
 
-    departures = np.column_stack(
+    def departures(windows_ma: Floats) -> Floats:
+        """In roughnesses. Where the past is missing, take it to have been like the present."""
+        relative = (windows_ma - anchor[:, None]) / roughness[:, None]
+        return np.where(np.isnan(relative), 0.0, relative)
+
+    per_step = steps_ma.shape[1]
+    records_ma = trailing(steps_ma.ravel(), _HAAR_RECORDS, count * per_step)
+    records = departures(records_ma[per_step - 1 :: per_step])
+    past = departures(trailing(middle, PAST_STEPS, count))
+    ordered = np.sort(past, axis=1)
+    packet = past_only_weights(_PACKET_STEPS, settings.wavelet, settings.wavelet_depth)
+    inputs = np.column_stack(
         [
-            now[:, -1] - anchor,
-            np.fmin(now[:, -1], now[:, -2]) - anchor,  # tells a step from a spike
-            smooth[:, -1],
-            smooth[:, -1] - smooth[:, -3],
-            half_minute,
-            two_minutes,
-            ten_minutes,
+            records[:, -1],
+            records[:, -2:].min(axis=1),  # tells a step from a spike
+            ordered[:, PAST_STEPS // 2],
+            ordered[:, 0],  # where a surge falls back to
+            past[:, -_PACKET_STEPS:] @ packet[:, -1],
+            haar_approximations(records.clip(-_SPIKE_LIMIT, _SPIKE_LIMIT), _HAAR_LEVELS),
+            haar_detail_rms(records[:, -_FAST_DETAIL_RECORDS:], level=1),
+            haar_detail_rms(records, _SLOW_DETAIL_LEVEL),
         ]
     )
-    inputs = _SOFT_LIMIT * np.tanh(departures / (_SOFT_LIMIT * roughness[:, None]))
+    shift = np.abs(median_present(past[:, -2 * _MINUTE_STEPS :])) * roughness
     return Table(
         {
             "mean_ma": mean[-count:],
             "anchor_ma": anchor,
             "roughness_ma": roughness,
             # Rounded, so that last-digit noise cannot break a tie between two neurons.
-            "inputs": np.nan_to_num(inputs).round(5),
-            "unrest_ma": (latest + minute + usual) / 3 + 0.15 * np.abs(two_minutes),
-            "highest_ma": np.fmax(anchor + past.max(axis=1), mean[-count:]),
+            "inputs": (_SOFT_LIMIT * np.tanh(inputs / _SOFT_LIMIT)).round(5),
+            "unrest_ma": (latest + minute + usual) / 3 + _SHIFT_SHARE * shift,
+            "highest_ma": np.fmax(anchor + ordered[:, -1] * roughness, mean[-count:]),
         }
     )
+
+
+def _trailing_mean(values: Floats, length: int, count: int) -> Floats:
+    """Return the mean of the values present in each of the last `count` windows, or else 0."""
+    present = ~np.isnan(values)
+    total = trailing_sum(np.where(present, values, 0.0), length, count)
+    return total / np.maximum(trailing_sum(present, length, count), 1)

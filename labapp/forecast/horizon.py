@@ -14,7 +14,8 @@ from labapp.rig import ForecastSettings
 
 _LEAST_ROWS = 60
 _MOST_ROWS = 1440  # neighbouring rows are much alike, so more only cost time
-_MAX_CHANGE = 10.0  # in roughnesses, of targets and of forecasts
+_MAX_CHANGE = 6.0  # in roughnesses, of targets and of forecasts
+_SMALL_ERROR = 0.35  # in roughnesses; smaller errors are flicker, and are fitted by their mean
 _WEIGHING_STEPS = 120
 _SCORING_STEPS = 720
 _WANDER = 0.002  # share of the level that even a calm current drifts per root step
@@ -120,9 +121,9 @@ def _robust_weights(x: Floats, y: Floats, importance: Floats) -> Floats:
     """
     design = np.column_stack([x, np.ones(len(y))])
     ridge = 1e-3 * np.eye(design.shape[1])
-    weights = importance / np.maximum(np.abs(y), 0.15)
+    weights = importance / np.maximum(np.abs(y), _SMALL_ERROR)
     for _ in range(3):
         weighted = design.T * (weights / weights.sum())
         residual = y - design @ np.linalg.solve(weighted @ design + ridge, weighted @ y)
-        weights = importance / np.maximum(np.abs(residual), 0.15)
+        weights = importance / np.maximum(np.abs(residual), _SMALL_ERROR)
     return np.asarray(weights)

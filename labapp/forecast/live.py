@@ -32,7 +32,7 @@ class Forecaster:
         return cls(
             settings,
             Tail(nans(PAST_STEPS, FORECAST_EVERY_S)),
-            history | {"inputs": Tail(nans(kept, INPUTS))},
+            history | {"inputs": Tail(nans(kept, len(INPUTS)))},
             [Horizon.new(horizon_s // FORECAST_EVERY_S, kept) for horizon_s in HORIZONS_S],
             WARM_UP_S // FORECAST_EVERY_S,
         )
