@@ -7,6 +7,7 @@ without its spikes, in units of recent roughness. That also makes them free of a
 
 import numpy as np
 
+from labapp.forecast.resolution import resolution_ma
 from labapp.forecast.wavelet import haar_approximations, haar_detail_rms, past_only_weights
 from labapp.records import Floats, Table, mean_present, median_present, trailing, trailing_sum
 from labapp.rig import ForecastSettings
@@ -84,6 +85,7 @@ def describe(steps_ma: Floats, count: int, settings: ForecastSettings) -> Table:
             "mean_ma": mean[-count:],
             "anchor_ma": anchor,
             "roughness_ma": roughness,
+            "resolution_ma": resolution_ma(steps_ma, PAST_STEPS, count),
             # Rounded, so that last-digit noise cannot break a tie between two neurons.
             "inputs": (_SOFT_LIMIT * np.tanh(inputs / _SOFT_LIMIT)).round(5),
             "unrest_ma": (latest + minute + usual) / 3 + _SHIFT_SHARE * shift,

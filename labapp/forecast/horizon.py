@@ -9,6 +9,7 @@ import numpy as np
 from labapp.forecast.anfis import Anfis, fit_anfis
 from labapp.forecast.band import Band
 from labapp.forecast.gmdh import Gmdh, fit_gmdh
+from labapp.forecast.resolution import settle
 from labapp.records import Floats, Forecasts, Table, Tail, nans, trailing_sum
 from labapp.rig import ForecastSettings
 
@@ -96,6 +97,7 @@ class Horizon:
         errors = _recent_errors(alone, measured, self.issued_alone, self.errors_alone)
         trust = (errors + 1e-6 * anchor) ** -2.0
         median = (alone * trust).sum(axis=1) / trust.sum(axis=1)
+        median = anchor[:, 0] + settle(median - anchor[:, 0], steps["resolution_ma"])
 
         ruler = steps["unrest_ma"] + _WANDER * math.sqrt(self.steps_ahead) * anchor[:, 0]
         lower, upper = self.band.feed(median, ruler, measured).clip(0, 3 * highest).T
