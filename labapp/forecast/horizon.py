@@ -9,16 +9,19 @@ import numpy as np
 from labapp.forecast.anfis import Anfis, fit_anfis
 from labapp.forecast.band import Band
 from labapp.forecast.gmdh import Gmdh, fit_gmdh
-from labapp.forecast.resolution import settle
-from labapp.records import Floats, Forecasts, Table, Tail, nans, trailing_sum
+from labapp.forecast.resolution import differs, settle
+from labapp.forecast.trust import RecentErrors, Trust, padded
+from labapp.records import Floats, Forecasts, Table, nans
 from labapp.rig import ForecastSettings
 
 _LEAST_ROWS = 60
 _MOST_ROWS = 1440  # neighbouring rows are much alike, so more only cost time
-_MAX_CHANGE = 6.0  # in roughnesses, of targets and of forecasts
+_MAX_CHANGE = 15.0  # in roughnesses, of targets and of forecasts
 _SMALL_ERROR = 0.35  # in roughnesses; smaller errors are flicker, and are fitted by their mean
-_WEIGHING_STEPS = 120
-_SCORING_STEPS = 720
+_WEIGHING_STEPS = 120  # ten minutes, over which GMDH and ANFIS are compared
+_SCORING_STEPS = 720  # an hour, for the error ratio that the window shows
+# Against wild answers: shares of the anchor, and multiples of the ten minutes' highest level.
+_LOWEST_FORECAST, _HIGHEST_FORECAST, _HIGHEST_EDGE = 0.25, 1.5, 3.0
 _WANDER = 0.002  # share of the level that even a calm current drifts per root step
 
 
@@ -38,10 +41,9 @@ class Horizon:
 
     steps_ahead: int
     band: Band
-    issued_alone: Tail  # GMDH and ANFIS, until their targets come
-    errors_alone: Tail
-    issued_shown: Tail  # the combined forecast and persistence
-    errors_shown: Tail
+    trust: Trust
+    errors_alone: RecentErrors  # of GMDH and ANFIS
+    errors_shown: RecentErrors  # of the combined forecast and persistence
     models: Models | None = None
 
     @classmethod
@@ -50,10 +52,9 @@ class Horizon:
         return cls(
             steps_ahead,
             Band.new(steps_ahead, history_steps),
-            Tail(nans(steps_ahead, 2)),
-            Tail(np.zeros((_WEIGHING_STEPS, 2))),
-            Tail(nans(steps_ahead, 2)),
-            Tail(np.zeros((_SCORING_STEPS, 2))),
+            Trust.new(steps_ahead),
+            RecentErrors.new(steps_ahead, _WEIGHING_STEPS),
+            RecentErrors.new(steps_ahead, _SCORING_STEPS),
         )
 
     def refit(self, history: Table, settings: ForecastSettings) -> int:
@@ -84,36 +85,37 @@ class Horizon:
 
     def feed(self, steps: Table) -> Floats:
         """Return (steps, `Forecasts.COLUMNS`), all NaN while warming up."""
-        count, measured = len(steps["mean_ma"]), steps["mean_ma"]
-        anchor, highest = steps["anchor_ma"][:, None], steps["highest_ma"][:, None]
-        # Until there are models the anchor stands in, so that the band has errors to start from.
-        change = np.zeros((count, 2))
-        if models := self.models:
-            x = steps["inputs"].clip(models.lowest, models.highest)
-            change = np.column_stack([models.gmdh.predict(x), models.anfis.predict(x)])
-        change = change.clip(-_MAX_CHANGE, _MAX_CHANGE) * steps["roughness_ma"][:, None]
-        alone = (anchor + change).clip(anchor / 4, 1.5 * highest)
+        measured, anchor = steps["mean_ma"], steps["anchor_ma"]
+        ruler = steps["unrest_ma"] + _WANDER * math.sqrt(self.steps_ahead) * anchor
+        if not self.models:
+            # Persistence stands in, so that the band has errors to start from.
+            self.band.feed(measured, ruler, measured)
+            return nans(len(measured), len(Forecasts.COLUMNS))
 
-        errors = _recent_errors(alone, measured, self.issued_alone, self.errors_alone)
-        trust = (errors + 1e-6 * anchor) ** -2.0
-        median = (alone * trust).sum(axis=1) / trust.sum(axis=1)
-        median = anchor[:, 0] + settle(median - anchor[:, 0], steps["resolution_ma"])
+        modelled = self._modelled_ma(self.models, steps)
+        trust = self.trust.feed(modelled[:, 0], measured)
+        shown = measured[:, None] + trust[:, None] * (modelled - measured[:, None])
+        median, alone = shown[:, 0], shown[:, 1:]
+        edges = self.band.feed(median, ruler, measured)
+        lower, upper = edges.clip(0, _HIGHEST_EDGE * steps["highest_ma"][:, None]).T
 
-        ruler = steps["unrest_ma"] + _WANDER * math.sqrt(self.steps_ahead) * anchor[:, 0]
-        lower, upper = self.band.feed(median, ruler, measured).clip(0, 3 * highest).T
-        if not models:
-            return nans(count, len(Forecasts.COLUMNS))
-
-        shown = np.column_stack([median, measured])
-        errors = _recent_errors(shown, measured, self.issued_shown, self.errors_shown)
-        ratio = errors[:, 0] / np.where(errors[:, 1] > 1e-6 * anchor[:, 0], errors[:, 1], np.nan)
+        _, errors = self.errors_shown.feed(np.column_stack([median, measured]), measured)
+        ratio = errors[:, 0] / np.where(differs(errors[:, 1], anchor), errors[:, 1], np.nan)
         return np.column_stack([lower, median, upper, alone, ratio])
 
+    def _modelled_ma(self, models: Models, steps: Table) -> Floats:
+        """Return the models' answers (steps, 3): combined, GMDH and ANFIS."""
+        anchor, highest = steps["anchor_ma"][:, None], steps["highest_ma"][:, None]
+        x = steps["inputs"].clip(models.lowest, models.highest)
+        change = np.column_stack([models.gmdh.predict(x), models.anfis.predict(x)])
+        change = change.clip(-_MAX_CHANGE, _MAX_CHANGE) * steps["roughness_ma"][:, None]
 
-def _recent_errors(forecasts: Floats, measured: Floats, issued: Tail, errors: Tail) -> Floats:
-    """Return each forecaster's summed absolute error over the targets that have come by now."""
-    new = np.nan_to_num(np.abs(issued.delay(forecasts) - measured[:, None]))
-    return trailing_sum(errors.extend(new), len(errors.values), len(new))
+        _, errors = self.errors_alone.feed(anchor + change, steps["mean_ma"])
+        weights = padded(errors, steps["anchor_ma"]) ** -2.0
+        combined = (change * weights).sum(axis=1) / weights.sum(axis=1)
+        settled = settle(np.column_stack([combined, change]), steps["resolution_ma"][:, None])
+        limits = _LOWEST_FORECAST * anchor, _HIGHEST_FORECAST * highest
+        return np.asarray((anchor + settled).clip(*limits))
 
 
 def _robust_weights(x: Floats, y: Floats, importance: Floats) -> Floats:
