@@ -10,9 +10,12 @@ from labapp.forecast.resolution import differs
 from labapp.records import Floats, Tail, nans, trailing_sum
 
 _TRUST_STEPS = 360  # half an hour: six separate outcomes of the longest horizon
-# The models' error over that of persistence. Even at 1, a blend of the two beats either.
-_FULL_TRUST_RATIO, _NO_TRUST_RATIO = 0.97, 1.05
-_PROVING_STEPS = 400  # at 5 s ahead; with fewer, a lucky run on a random walk passes for skill
+_BRAKE_STEPS = 24  # two minutes, because one large step hides small errors for half an hour
+# The models' error over that of persistence, for full trust and for none.
+_TRUST_RATIOS = (0.97, 1.05)  # even at 1, a blend of the two beats either
+_BRAKE_RATIOS = (1.1, 1.4)  # looser, as two minutes are mostly chance
+_PROVING_STEPS = 800  # at 5 s ahead; with fewer, a lucky run on a random walk passes for skill
+_MOST_MERIT = 3.0  # models that win clearly are proven up to this many times sooner
 _NEGLIGIBLE = 1e-6  # of the level; keeps a flat line from dividing by zero
 
 
@@ -44,14 +47,18 @@ class Trust:
     """
 
     errors: RecentErrors  # of the models and of persistence
+    newest_errors: Tail
     needed: float  # changes of the current to be scored on, before full trust
     seen: int = 0
 
     @classmethod
     def new(cls, steps_ahead: int) -> Self:
         """Return no trust yet. Far-ahead targets overlap, so they take longer to prove skill."""
-        needed = _PROVING_STEPS * math.sqrt(steps_ahead)
-        return cls(RecentErrors.new(steps_ahead, _TRUST_STEPS), needed)
+        return cls(
+            RecentErrors.new(steps_ahead, _TRUST_STEPS),
+            Tail(np.zeros((_BRAKE_STEPS, 2))),
+            _PROVING_STEPS * math.sqrt(steps_ahead),
+        )
 
     def feed(self, modelled_ma: Floats, measured_ma: Floats) -> Floats:
         """Return each step's trust, from 0 to 1. `measured_ma` is also persistence's forecast."""
@@ -59,9 +66,16 @@ class Trust:
         # Hours of a flat line prove nothing, so only targets that moved count.
         seen = self.seen + np.cumsum(differs(new[:, 1], measured_ma))
         self.seen = int(seen[-1])
-        models, persistence = padded(sums, measured_ma).T
-        merit = (_NO_TRUST_RATIO - models / persistence) / (_NO_TRUST_RATIO - _FULL_TRUST_RATIO)
-        return np.asarray(merit.clip(0, 1) * np.minimum(seen / self.needed, 1))
+        proof = np.minimum(seen / self.needed, 1)
+        merit = _merit(padded(sums, measured_ma), *_TRUST_RATIOS).clip(0, _MOST_MERIT)
+        newest = trailing_sum(self.newest_errors.extend(new), _BRAKE_STEPS, len(new))
+        brake = _merit(padded(newest, measured_ma), *_BRAKE_RATIOS).clip(0, 1)
+        return np.asarray(np.minimum(merit * proof, 1) * brake)
+
+
+def _merit(errors_ma: Floats, good_ratio: float, bad_ratio: float) -> Floats:
+    """Return 1 where the models' error over persistence's is `good_ratio`, and 0 at `bad_ratio`."""
+    return (bad_ratio - errors_ma[:, 0] / errors_ma[:, 1]) / (bad_ratio - good_ratio)
 
 
 def padded(errors_ma: Floats, level_ma: Floats) -> Floats:
