@@ -15,7 +15,7 @@ _BRAKE_STEPS = 24  # two minutes, because one large step hides small errors for 
 _TRUST_RATIOS = (0.97, 1.05)  # even at 1, a blend of the two beats either
 _BRAKE_RATIOS = (1.1, 1.4)  # looser, as two minutes are mostly chance
 _PROVING_STEPS = 800  # at 5 s ahead; with fewer, a lucky run on a random walk passes for skill
-_MOST_MERIT = 3.0  # models that win clearly are proven up to this many times sooner
+_MOST_MERIT = 2.0  # models that win clearly are proven up to this many times sooner
 _NEGLIGIBLE = 1e-6  # of the level; keeps a flat line from dividing by zero
 
 
