@@ -24,7 +24,7 @@ voltage_kv = 8.66
 sample_rate_hz = 2000
 insulators = [{ name = "A", shunt_ohm = 1000 }, { name = "B", shunt_ohm = 470 }]
 divider = { ratio = 2000 }
-simulator = { salinity_kg_m3 = [5, 14, 56], step_s = 400 }
+simulator = { salinity_kg_m3 = [5, 14, 56], step_s = 400, mishaps = false }
 """
 SHORT_SEED = 4
 
@@ -96,8 +96,9 @@ def simulated_records(rig, seconds, seed):
     return Records.join([r for _ in range(seconds) for r in measurer.feed(source.read())]), source
 
 
-def new_monitor(insulators=1, forecasts=True, **alarms):
-    return Monitor.new(insulators, ForecastSettings(enabled=forecasts), AlarmSettings(**alarms))
+def new_monitor(insulators=1, forecasts=True, interval_s=1.0, test_kv=None, **alarms):
+    settings = ForecastSettings(enabled=forecasts), AlarmSettings(**alarms)
+    return Monitor.new(insulators, *settings, interval_s, test_kv)
 
 
 def monitored(current_ma, time_s=None, **settings):

@@ -3,6 +3,7 @@ import pytest
 
 from labapp.alarms import Board
 from labapp.records import Event, Kind, Records, State, fault_event, flashover_times
+from onsets import ONSET_S, SHAPES, onset
 from support import (
     arcing,
     calm,
@@ -13,8 +14,6 @@ from support import (
     simulated_records,
     states,
 )
-
-DEAD = np.zeros(30)
 
 
 def spiky(seconds, share):
@@ -59,11 +58,73 @@ def test_arcing_warns_with_or_without_a_rise_or_a_forecast(forecasts, unrest, wi
     assert states(output)[-1] is State.WARNING
 
 
-def test_the_forecast_brings_a_warning_forward():
-    current_ma = np.r_[calm(1500), arcing(300, 0.115, unrest=0.04)]
+def test_the_forecast_brings_a_warning_forward_on_a_current_that_was_never_calm():
+    current_ma = np.r_[arcing(1500, 0.1, unrest=0.008), arcing(300, 0.115, unrest=0.04)]
     with_it, without = monitored(current_ma), monitored(current_ma, forecasts=False)
     assert first_time(with_it) < first_time(without) - 15
     assert "forecast" in next(e.text for e in with_it.events if e.state is State.WARNING)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("swing", [0.03, 0.05, 0.1])
+def test_a_calm_specimen_that_begins_to_arc_is_warned_of_within_30_s(shape, swing):
+    delays_s = [
+        first_time(monitored(onset(shape, swing, seed), forecasts=False)) - ONSET_S
+        for seed in range(8)
+    ]
+    assert min(delays_s) > 0
+    assert sum(delay_s <= 30 for delay_s in delays_s) >= 6
+    assert np.median(delays_s) <= 25
+
+
+@pytest.mark.parametrize("forecasts", [True, False])
+def test_a_warning_stays_while_the_current_is_high_and_climbing(forecasts):
+    climbing = calm(700, 1.0) * np.linspace(0.1, 0.115, 700)
+    current_ma = np.r_[calm(2000, 0.068), arcing(50, 0.086, 0.04), climbing]
+    output = monitored(current_ma.round(3), forecasts=forecasts)
+    assert first_time(output) < 2030
+    assert states(output)[-1] is State.WARNING
+    assert states(output).count(State.WARNING) == 1
+
+
+def test_a_warning_clears_once_a_high_current_has_long_been_steady():
+    output = monitored(np.r_[calm(2000, 0.068), arcing(50, 0.086, 0.04), calm(1500, 0.1)])
+    assert State.WARNING in states(output)
+    assert states(output)[-1] is State.NORMAL
+
+
+@pytest.mark.parametrize("unrest", [0.03, 0.15])
+def test_arcing_from_the_first_record_is_not_taken_for_the_recorders_noise(unrest):
+    assert first_time(monitored(arcing(400, unrest=unrest).round(3))) < 130
+
+
+def test_a_rise_on_all_positions_at_once_is_the_chambers_doing():
+    rise = np.r_[np.ones(2000), np.full(1000, 1.6)]
+    calms = np.column_stack([calm(3000, 0.05 * n, seed=n) for n in (1, 2, 3)])
+    assert not monitored(calms * rise[:, None]).events
+    alone = monitored(calms * np.column_stack([rise, rise, rise**2]))
+    assert {(event.position, event.state) for event in alone.events} == {
+        (3, State.WATCH),
+        (3, State.NORMAL),
+    }
+
+
+def test_the_same_arcing_on_every_position_is_not_excused_for_long():
+    one = np.r_[calm(1000), arcing(300, 0.1)]
+    output = monitored(np.column_stack([one, 2 * one, 3 * one]))
+    assert first_time(output) < 1100
+
+
+@pytest.mark.parametrize("interval_s", [0.1, 0.5, 1.05, 1.5, 2])
+@pytest.mark.parametrize("jitter", [0, 0.3])
+def test_logs_at_other_intervals_warn_and_find_the_flashover(interval_s, jitter):
+    each_second = np.r_[calm(1000), arcing(120, 0.12), 3.0, 3.0, 3.0, np.zeros(60)]
+    time_s = np.arange(0.0, 1170, interval_s)
+    time_s += jitter * interval_s * np.random.default_rng(0).uniform(0, 1, len(time_s))
+    output = monitored(each_second[time_s.astype(int)], time_s, interval_s=interval_s)
+    assert 1000 < first_time(output) < 1040
+    assert flashover_times(output.events, 1) == [pytest.approx(1122, abs=2)]
+    assert np.diff(output.forecasts.time_s) == pytest.approx(5, abs=1.3)
 
 
 def test_a_warning_outlasts_a_lull_and_clears_when_all_is_calm():
@@ -80,37 +141,6 @@ def test_a_warning_does_not_last_through_the_night_and_comes_back_after_it():
     assert "nothing is being measured" in night[-1].text
     assert events[-1].state is State.WARNING
     assert events[-1].time_s < 50_030
-
-
-@pytest.mark.parametrize("scale", [0.001, 1, 1000])
-@pytest.mark.parametrize(
-    ("current_ma", "flashovers_s", "last"),
-    [
-        (np.r_[calm(300), 2.0, DEAD], [300], State.FLASHED_OVER),
-        (np.r_[calm(300), 2.0, 0.09, DEAD + 0.0004], [301], State.FLASHED_OVER),
-        (np.r_[calm(300), 2.0, np.nan, DEAD], [300], State.FLASHED_OVER),
-        (np.r_[calm(900, 0.0004), calm(900), 2.0, DEAD + 0.0004], [1800], State.FLASHED_OVER),
-        (np.r_[calm(300), 2.0, DEAD, calm(300), 2.0, DEAD], [300, 631], State.FLASHED_OVER),
-        (np.r_[calm(300), 2.0, DEAD, 5.0, DEAD], [300], State.FLASHED_OVER),
-        (np.r_[calm(300), DEAD], [], State.DISCONNECTED),
-        (np.r_[calm(300), arcing(200), DEAD], [], State.DISCONNECTED),
-        (np.r_[calm(300), 50.0, calm(10), DEAD], [], State.DISCONNECTED),
-        (np.r_[calm(300), 50.0, 0, 0, calm(300)], [], None),
-        (np.r_[calm(300), calm(100, 5.0), 50.0, calm(600)], [], State.NORMAL),
-        (DEAD, [], State.DISCONNECTED),
-    ],
-    ids=[
-        "surge", "over two records", "then a hole", "after a late switch-on", "twice",
-        "then a blip", "switch-off", "off while arcing", "off after a surge", "drop-out",
-        "survived", "never on",
-    ],
-)  # fmt: skip
-def test_only_a_surge_followed_by_a_dead_channel_is_a_flashover(
-    current_ma, flashovers_s, last, scale
-):
-    output = monitored(scale * current_ma, forecasts=False)
-    assert flashover_times(output.events, 1) == flashovers_s
-    assert [None, *states(output)][-1] is last
 
 
 @pytest.mark.parametrize(
@@ -132,7 +162,7 @@ def test_fixed_limits(limit, state, word):
 
 def waveform_rig(**programme):
     one = [{"name": "A", "shunt_ohm": 1000}]
-    return rig_with(insulators=one, sample_rate_hz=2000, simulator=programme)
+    return rig_with(insulators=one, sample_rate_hz=2000, simulator={"mishaps": False, **programme})
 
 
 def test_switching_on_and_a_salinity_step_raise_no_warning():
@@ -147,15 +177,12 @@ def test_arcing_during_a_salinity_step_warns_even_with_a_broken_divider_lead():
     records, source = simulated_records(
         waveform_rig(salinity_kg_m3=[2, 900], step_s=200), 1000, seed=1
     )
-    blind = Records(
-        {
-            **records.columns,
-            "flags": records["flags"] | 4,
-            "phase_deg": records["phase_deg"] * np.nan,
-        }
-    )
-    for output in (new_monitor().feed(records), new_monitor().feed(blind)):
-        assert flashover_times(output.events, 1) == [source.chamber.flashovers_s[1]]
+    broken = {"flags": records["flags"] | 4, "phase_deg": records["phase_deg"] * np.nan}
+    blind = Records({**records.columns, **broken, "voltage_kv": 0.0005 * records["voltage_kv"]})
+    (flashover,) = source.chamber.flashovers
+    for each in (records, blind):
+        output = new_monitor(test_kv=8.66).feed(each)
+        assert flashover_times(output.events, 1) == [pytest.approx(flashover.start_s, abs=0.02)]
         assert states(output)[-2:] == [State.WARNING, State.FLASHED_OVER]
 
 

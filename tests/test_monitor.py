@@ -77,7 +77,7 @@ def test_a_restored_monitor_carries_on_as_if_nothing_happened(eventful, cut):
 
 def test_state_of_another_version_is_refused():
     with pytest.raises(ValueError, match="format_version"):
-        Monitor.restore(new_monitor().save().replace('"format_version":1', '"format_version":9'))
+        Monitor.restore(new_monitor().save().replace('"format_version":2', '"format_version":1'))
 
 
 @pytest.mark.parametrize(

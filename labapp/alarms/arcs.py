@@ -28,19 +28,25 @@ class Finding(NamedTuple):
 
 
 def flashover_event(
-    logged_s: float, at_s: float, position: int, evidence: str, **details: float
+    logged_s: float, at_s: float, position: int, evidence: str, **measured: float
 ) -> Event:
     """Return the event of a flashover."""
-    known = {name: round(value, 3) for name, value in details.items() if not math.isnan(value)}
-    state: dict[str, float | str] = {"state": State.FLASHED_OVER.value, "flashover_s": at_s}
+    details = {"state": State.FLASHED_OVER.value, "flashover_s": at_s, **_known(measured)}
     text = f"Flashover at {clock(at_s)}: {evidence}."
-    return Event(max(logged_s, at_s), Kind.STATE, text, position, state | known)
+    return Event(max(logged_s, at_s), Kind.STATE, text, position, details)
 
 
-def possible_event(logged_s: float, at_s: float, position: int, evidence: str) -> Event:
+def possible_event(
+    logged_s: float, at_s: float, position: int, evidence: str, **measured: float
+) -> Event:
     """Return the event that asks the operator whether there was a flashover."""
+    details = {"at_s": at_s, **_known(measured)}
     text = f"Possible flashover at {clock(at_s)}: {evidence}. Confirm or reject it in the logbook."
-    return Event(max(logged_s, at_s), Kind.POSSIBLE_FLASHOVER, text, position, {"at_s": at_s})
+    return Event(max(logged_s, at_s), Kind.POSSIBLE_FLASHOVER, text, position, details)
+
+
+def _known(measured: dict[str, float]) -> dict[str, float | str]:
+    return {name: round(value, 3) for name, value in measured.items() if not math.isnan(value)}
 
 
 @dataclass
@@ -91,20 +97,20 @@ class Arcs:
         before_kv = float(own["short_before_kv"][0])
         what = f"for {'at least ' if still_burning else ''}{1000 * (end_s - arc.start_s):,.0f} ms"
         what += "" if math.isnan(before_kv) else f" at {before_kv:.3g} kV"
+        measured = {"length_s": end_s - arc.start_s, "before_kv": before_kv}
         if supply_percent < COLLAPSED_PERCENT and not arc.certain:
             arc.certain, arc.length_owed = True, still_burning
             evidence = f"a short circuit {what}, while the supply fell to {supply_percent:.0f} %"
-            details = {"length_s": end_s - arc.start_s, "before_kv": before_kv}
-            events.append(flashover_event(now_s, arc.start_s, position, evidence, **details))
+            events.append(flashover_event(now_s, arc.start_s, position, evidence, **measured))
         elif not goes_on:
             arc.length_owed = still_burning
             supply = (
-                "nothing shows whether the supply collapsed"
+                "nothing proves that it shorted the supply"
                 if math.isnan(supply_percent)
                 else f"the supply only sagged, to {supply_percent:.0f} %"
             )
             evidence = f"far more current than any leakage {what}, but {supply}"
-            events.append(possible_event(now_s, arc.start_s, position, evidence))
+            events.append(possible_event(now_s, arc.start_s, position, evidence, **measured))
         elif not still_burning:
             arc.length_owed = True
             events += self._ended(arc, now_s, position)

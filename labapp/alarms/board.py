@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from labapp.alarms.faults import OPEN_LEAD, STUCK
+from labapp.alarms.faults import CLIPPING, DEVIATION, OPEN_LEAD, STUCK
 from labapp.alarms.screen import CONFIRM_S
 from labapp.records import Event, Kind, State, settles
 
@@ -44,6 +44,7 @@ class Board:
         self.shelves: dict[tuple[int, str], float] = {}  # until when, by the PC's clock
         self.removed: dict[int, Event] = {}  # specimens that the operator disconnected
         self.dead_spans: list[tuple[int, float, float]] = []  # position, after and until
+        self.flashover_events: list[Event] = []  # with the operator's verdicts
         self.unsettled: list[Event] = []  # possible flashovers that await a verdict
         self._open_leads: dict[int, Event] = {}  # also of specimens that were disconnected
         self._active: dict[tuple[int, str], Alarm] = {}
@@ -54,6 +55,7 @@ class Board:
         before = len(self.alarms)
         for event in events:
             if event.kind is Kind.VERDICT or event.flashover_s is not None:
+                self.flashover_events.append(event)
                 self._settle(event)
             if event.state:
                 self._change_state(event, event.state)
@@ -83,10 +85,27 @@ class Board:
         """Return why an insulator is in its state."""
         if position in self.removed and self.state(position) is State.DISCONNECTED:
             return self.removed[position].text
-        for fault in (STUCK, OPEN_LEAD):
-            if alarm := self._active.get((position, fault)):
-                return alarm.event.text
         return self.changes[position].text if position in self.changes else ""
+
+    def headline(self, position: int, live: bool) -> tuple[str, str]:
+        """Return what matters most about an insulator, a state or an alarm's name, and why.
+
+        In a `live` test a flashover stays the headline until it is acknowledged.
+        """
+        state = self.state(position)
+        alarms: list[Alarm | None] = []
+        if state not in (State.FLASHED_OVER, State.WARNING):
+            alarms.append(self._active.get((position, POSSIBLE)))
+            waiting = reversed(self._unacknowledged) if live else ()
+            own = (alarm for alarm in waiting if alarm.event.position == position)
+            alarms += [alarm for alarm in own if alarm.name == State.FLASHED_OVER]
+        if state is State.DISCONNECTED and position not in self.removed:
+            keys = ((0, POSSIBLE), (position, STUCK), (position, OPEN_LEAD))
+            alarms += map(self._active.get, keys)
+        elif state is State.NORMAL:
+            alarms += map(self._active.get, ((0, DEVIATION), (position, CLIPPING)))
+        first = next(filter(None, alarms), None)
+        return (first.name, first.event.text) if first else (state.value, self.reason(position))
 
     def is_active(self, name: str, position: int = 0) -> bool:
         """Whether an alarm's cause is present."""

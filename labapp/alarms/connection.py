@@ -27,24 +27,30 @@ class Connection:
     alive_records: int = 0
     before_ma: float = math.inf  # the current before it died
     only_fell: bool = False  # no measurement has said that it is dead
+    hum_ma: float = 0.0  # the limit under which it was dead, when that was last learnt
     idle_ma: list[float] = field(default_factory=list)
 
     def feed(
-        self, current_ma: Floats, nothing: Bools, fell: Bools, before_ma: Floats
+        self, current_ma: Floats, nothing: Bools, fell: Bools, sudden: Bools, before_ma: Floats
     ) -> tuple[Bools, Floats]:
         """Return where it is dead and, while it is in doubt, what it carried before.
 
         `nothing` is where the measurement found no current. `fell` is where the current has just
-        fallen away from `before_ma`.
+        fallen away from `before_ma`, and `sudden` where it has fallen at all steeply.
         """
         dead, doubted_ma = np.zeros(len(current_ma), bool), np.full(len(current_ma), np.nan)
-        deaths, record = np.flatnonzero(nothing | fell), 0
+        suspects, record = np.flatnonzero(nothing | fell | sudden), 0
         while record < len(current_ma):
             if not self.doubted:
-                if not len(later := deaths[np.searchsorted(deaths, record) :]):
+                later = suspects[np.searchsorted(suspects, record) :]
+                back_in_hum = current_ma[later] <= self.hum_ma
+                if not len(deaths := later[nothing[later] | fell[later] | back_in_hum]):
                     break
-                record = int(later[0])
-                self._doubt(float(before_ma[record]), only_fell=not nothing[record])
+                record = int(deaths[0])
+                if nothing[record] or fell[record]:
+                    self._doubt(float(before_ma[record]), only_fell=not nothing[record])
+                else:  # as dead as it was the last time
+                    self._doubt(self.hum_ma / _BACK, only_fell=True)
                 dead[record], record = True, record + 1
                 continue
             learning = len(self.idle_ma) < _IDLE_RECORDS
@@ -67,7 +73,9 @@ class Connection:
         """Return which records are dead, up to the one that confirms a current."""
         limit_ma = _BACK * self.before_ma
         if len(self.idle_ma) == _IDLE_RECORDS:
-            limit_ma = min(limit_ma, _OVER_IDLE * max(self.idle_ma[_SETTLING_RECORDS:]))
+            limit_ma = self.hum_ma = min(
+                limit_ma, _OVER_IDLE * max(self.idle_ma[_SETTLING_RECORDS:])
+            )
         elif not self.only_fell:
             limit_ma = 0.0
         dead = nothing | (current_ma <= limit_ma)

@@ -72,7 +72,8 @@ class Flashovers:
                 evidence = "a surge and then no current, but no whole half-cycle of short circuit"
                 event = possible_event(now_s, outage.at_s, index + 1, evidence)
             elif unseen := _unseen(records, record, index, all_ma[lately], died[record]):
-                event = possible_event(now_s, float(all_s[record + kept - 1]), *unseen)
+                position, evidence = unseen
+                event = possible_event(now_s, float(all_s[record + kept - 1]), position, evidence)
             else:
                 continue
             findings.append(Finding(record, event))
@@ -90,7 +91,7 @@ def _by_rms(outage: Outage, now_s: float, no_voltage: bool) -> Event:
     evidence = f"{surge}, then {'no voltage' if no_voltage else 'no current'}"
     if outage.certain:
         return flashover_event(now_s, outage.at_s, outage.position, evidence)
-    evidence += ", but current had flowed only briefly before"
+    evidence += ", but it may have been a burst or a switch-on"
     return possible_event(now_s, outage.at_s, outage.position, evidence)
 
 

@@ -154,15 +154,19 @@ class Screen:
         if self.supply.test_kv or name == "fundamental_ma":  # a rig, not just a file of numbers
             fell |= fallen.steep & fallen.far_below_others
             if "voltage_kv" not in records.columns:
-                fell |= fallen.steep & (fallen.steep | nothing).all(axis=1)[:, None]
-        for outage in outages:
+                fell |= fallen.steep & (fallen.sudden | nothing).all(axis=1)[:, None]
+        for outage in (outage for outage in outages if outage.certain):
             fell[outage.record, outage.position - 1] = True
             before_ma[outage.record, outage.position - 1] = outage.before_ma
 
         dead, doubted_ma = np.empty(fell.shape, bool), np.empty(fell.shape)
         for index, connection in enumerate(self.connections):
             dead[:, index], doubted_ma[:, index] = connection.feed(
-                size_ma[:, index], nothing[:, index], fell[:, index], before_ma[:, index]
+                size_ma[:, index],
+                nothing[:, index],
+                fell[:, index],
+                fallen.sudden[:, index],
+                before_ma[:, index],
             )
         return dead, [o for o in outages if not o.peak_ma < doubted_ma[o.record, o.position - 1]]
 

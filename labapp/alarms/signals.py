@@ -31,6 +31,7 @@ _CALM_S, _CALM = 600, 0.05  # a calm specimen swung in under this share of so lo
 _NOISE_IN_SPREAD = 2.0  # noise spreads three records that much more than it moves their detail
 _ONSET_RISE_PERCENT = 1.0  # as much as a slow rise shows in its first half minute
 _ONSET_DETAIL = 0.2  # share of the window that must swing without its spikes
+_ONSET_EACH_WAY = 0.15  # and that must rise and fall; a spike or two on a ramp is too little
 _ONSET_S = 30  # the seconds in which arcing begins, which do not count against that calm
 _WET_PHASE_DEG = 45.0  # a dry surface leads by nearly 90 degrees, and a wet one by nearly none
 _LIMIT_RECORDS = 3  # in a row over a fixed limit, so that a spike is not enough
@@ -177,7 +178,7 @@ class Signals:
                 ("swung", swung),  # spikes spread the records too, but leave no detail
             )
         )
-        arclike = (np.minimum(up, down) >= _EACH_WAY) & (unsteady >= _ONSET_DETAIL)
+        arclike = (np.minimum(up, down) >= _ONSET_EACH_WAY) & (unsteady >= _ONSET_DETAIL)
         before = self.counts.of("calm", swung, _CALM_S) - self.counts.of("latest", swung, _ONSET_S)
         least_rise_ma = np.maximum(_ONSET_RISE_PERCENT / 100 * motion.level_ma, block.noise_ma)
         rising = motion.level_ma - block.earlier_ma > least_rise_ma

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labapp.alarms.timers import Run, latest, records_in
-from labapp.records import Bools, Flag, Floats, Records, Tail, nans
+from labapp.records import Bools, Flag, Floats, Records, Tail, nans, trailing_range
 
 _ENERGISED = 0.1  # of the highest voltage so far, where the test voltage is not known
 _SILENT = 0.01  # of the test voltage: a divider's input with nothing but hum on it
@@ -55,12 +55,12 @@ class Supply:
         """Return where the voltage was measured, and was off."""
         if "voltage_kv" not in records.columns:
             return np.zeros(len(records), bool)
+        flagged = (records["flags"][:, 0] & Flag.NO_VOLTAGE.value) > 0
         if self.test_kv:
-            flagged = (records["flags"][:, 0] & Flag.NO_VOLTAGE.value) > 0
             return np.asarray(flagged | (records["voltage_kv"] < _ENERGISED * self.test_kv))
         highest_kv = np.fmax.accumulate(np.fmax(records["voltage_kv"], self.highest_kv))
         self.highest_kv = float(highest_kv[-1])
-        return np.asarray(records["voltage_kv"] <= _ENERGISED * highest_kv)
+        return np.asarray(flagged | (records["voltage_kv"] <= _ENERGISED * highest_kv))
 
     def feed(self, records: Records, absent: Bools, current_ma: Floats) -> Voltage:
         """Take the currents as (records, positions): 0 where dead, NaN where missing."""
@@ -104,10 +104,12 @@ class Supply:
 
     def _ways(self, values: Floats) -> tuple[Bools, Bools]:
         """Return where everything that flows is rising, and where it is all falling."""
-        slow, quick = self._change(values, _RAMP_S), self._change(values, _STILL_S)
-        slow = np.where(np.isnan(slow), np.sign(quick), slow)  # the recording has only just begun
-        silent = np.isnan(quick)
-        some = ~silent.all(axis=1)
-        rising = ((slow > _RAMP) & (quick > _STILL)) | silent
-        falling = ((slow < -_RAMP) & (quick < -_STILL)) | silent
+        kept = len(self.past_kv.values)
+        quick, now = self._change(values, _STILL_S), values[kept:]
+        # From the extremes, since a ramp can follow a trip within seconds.
+        lowest, highest = trailing_range(values[:-1], kept, len(now))
+        idle = np.isnan(quick)
+        rising = ((lowest < (1 - _RAMP) * now) & (quick > _STILL)) | idle
+        falling = ((highest > (1 + _RAMP) * now) & (quick < -_STILL)) | idle
+        some = ~idle.all(axis=1)
         return np.asarray(some & rising.all(axis=1)), np.asarray(some & falling.all(axis=1))

@@ -6,7 +6,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.records import Bools, Floats, Tail, median_present, nans, trailing, trailing_sum
+from labapp.records import (
+    Bools,
+    Floats,
+    Tail,
+    median_present,
+    nans,
+    trailing,
+    trailing_range,
+    trailing_sum,
+)
 
 LEVEL_S = 15  # the present level is the median of so many records
 LONGEST_WINDOW_S = 600
@@ -63,6 +72,7 @@ class Motions:
         recent_ma = self.recent_ma.extend(current_ma)
         window_ma = trailing(recent_ma, LEVEL_S, count)
         level_ma = median_present(window_ma.reshape(-1, LEVEL_S)).reshape(current_ma.shape)
+        floor_ma, ceiling_ma = trailing_range(recent_ma, LEVEL_S, count)
         raw_ma = self.measured_ma.extend(measured_ma)
 
         def own(name: str, change: Callable[[Floats], Floats]) -> Floats:
@@ -81,8 +91,8 @@ class Motions:
             own("detail", _wavelet_detail),
             second_ma,
             np.fmax.reduce(np.abs([first_ma, second_ma, first_ma + second_ma])),
-            current_ma - np.fmin.reduce(window_ma, axis=2),
-            np.fmax.reduce(window_ma, axis=2) - current_ma,
+            current_ma - floor_ma,
+            ceiling_ma - current_ma,
         )
 
     def _shared(self, name: str, change: Floats) -> Floats:

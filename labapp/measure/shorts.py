@@ -20,6 +20,7 @@ from labapp.records import (
     Ints,
     nans,
     trailing,
+    trailing_range,
 )
 
 _SLOTS = 4  # a half-cycle is tried at so many starting points, as an arc begins at any phase
@@ -35,6 +36,7 @@ _SQUARE_RMS = 0.8  # RMS over the peak, of which a sine has 0.71; a cheap first 
 _LOWEST_CLAMP = 0.05  # of the input's range; a lower flat top is only a converter's step
 _SINE_SUSTAINED = 0.54  # of its RMS
 _FLAT_TOP_RISE = 1.5  # a clamp hides most of the rise on a wet specimen
+_AGAINST_CLAMP = 0.92  # RMS over the clamp, of a leakage so large that even a dip leaves it flat
 _BEYOND_LEAKAGE_MA = 500.0  # sustained, which is about the 1 A RMS at which standard tests trip
 _BEYOND_LEAKAGE_RISE = 100.0  # for a weak supply, whose short circuit stays under that
 _ECHO = 0.25  # an input under this share of the highest one only shows its crosstalk
@@ -173,9 +175,9 @@ class ShortFinder:
                 level_v > _LOWEST_CLAMP * self._range_v[index]
             )
             both_ways_v = np.minimum(cycles[:count].max(axis=1), -cycles[:count].min(axis=1))
-            both_ways = both_ways_v > level_v / 2
             # An arc's last half-cycle is followed by nothing, so the one before it speaks for it.
-            alternating[index] = np.convolve(both_ways, np.ones(_SLOTS + 1))[:count] > 0
+            _, both_ways_v = trailing_range(np.append(nans(_SLOTS), both_ways_v), _SLOTS + 1, count)
+            alternating[index] = both_ways_v > _FLAT_TOP * level_v
         return _HalfCycles(rms_v, sustained_v, flat, alternating)
 
     def _judge(self, cycles: _HalfCycles, flowing: Bools) -> tuple[Ints, Floats]:
@@ -186,7 +188,7 @@ class ShortFinder:
             cycles.flat & (sustained_v > _FLAT_TOP_RISE * _SINE_SUSTAINED * usual_v)
         )
         # An input that was against its clamp already cannot show a rise.
-        rose &= usual_v < _FLAT_TOP * cycles.rms_v[own]
+        rose &= usual_v < _AGAINST_CLAMP * cycles.rms_v[own]
         highest = cycles.rms_v[own] >= _ECHO * np.fmax.reduce(cycles.rms_v[own])
         surging = highest & (rose | cycles.flat)
         beyond_leakage = rose & (

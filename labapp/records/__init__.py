@@ -9,6 +9,7 @@ from labapp.records.arrays import (
     median_present,
     nans,
     trailing,
+    trailing_range,
     trailing_sum,
 )
 from labapp.records.errors import UserError
@@ -16,6 +17,7 @@ from labapp.records.events import (
     Event,
     Kind,
     State,
+    arc_details,
     clock,
     corrected,
     fault_event,
@@ -61,6 +63,7 @@ __all__ = [
     "Table",
     "Tail",
     "UserError",
+    "arc_details",
     "clock",
     "corrected",
     "fault_event",
@@ -72,6 +75,7 @@ __all__ = [
     "settles",
     "shows_arc",
     "trailing",
+    "trailing_range",
     "trailing_sum",
     "unsettled",
 ]

@@ -84,6 +84,24 @@ def trailing_sum(values: Floats | Bools, length: int, count: int) -> Floats:
     return total[length:] - total[:-length]
 
 
+def trailing_range(values: Floats, length: int, count: int) -> tuple[Floats, Floats]:
+    """Return the lowest and highest of the `length` values that end at each of the last `count`.
+
+    Missing values are left out. Each pass doubles the stretch covered, so a long one is cheap too.
+
+    >>> [each.tolist() for each in trailing_range(np.array([3, 1, np.nan, 2, 5]), 3, count=3)]
+    [[1.0, 1.0, 2.0], [3.0, 2.0, 5.0]]
+    """
+    lowest = highest = values[len(values) - count - length + 1 :]
+    covered = 1
+    while covered < length:
+        step = min(covered, length - covered)
+        lowest = np.fmin(lowest[step:], lowest[:-step])
+        highest = np.fmax(highest[step:], highest[:-step])
+        covered += step
+    return lowest, highest
+
+
 def median_present(rows: Floats) -> Floats:
     """Return each row's median without its missing values, or NaN if all are missing.
 

@@ -86,6 +86,16 @@ def flashover_times(events: Iterable[Event], position: int) -> list[float]:
     return sorted(time_s for time_s, true in stands.items() if true)
 
 
+def arc_details(events: Iterable[Event], position: int, at_s: float) -> dict[str, float]:
+    """Return what was measured of a flashover: `length_s` and `before_kv`, where they are known."""
+    found: dict[str, float] = {}
+    for event in events:
+        if event.position == position and at_s in (event.flashover_s, event.details.get("at_s")):
+            known = event.details.keys() & {"length_s", "before_kv"}
+            found |= {name: float(event.details[name]) for name in known}
+    return found
+
+
 def unsettled(events: Sequence[Event]) -> list[Event]:
     """Return the possible flashovers that nobody, and no later evidence, has settled."""
     words = [event for event in events if event.kind is Kind.VERDICT or event.flashover_s]
