@@ -7,11 +7,11 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from labapp.alarms import Alarm
-from labapp.gui.theme import SIGNS, Theme
+from labapp.gui.theme import Theme, sign
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, label, table
-from labapp.recorder.commands import LONGEST_SHELF_MIN
-from labapp.records import State, clock
+from labapp.recorder.commands import LONGEST_SHELF_MIN, NEVER_SHELVED
+from labapp.records import clock
 
 _MOST_LINES = 300
 _SHELVES_MIN = {"15 minutes": 15, "1 hour": 60, "8 hours": LONGEST_SHELF_MIN}
@@ -39,7 +39,7 @@ class AlarmList(QWidget):
             menu.addAction(text).triggered.connect(
                 lambda _=False, minutes=minutes: self._shelve(minutes)
             )
-        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 19, "Now": 25, "Reason": 40})
+        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 24, "Now": 25, "Reason": 40})
         self.lines.setTextElideMode(Qt.TextElideMode.ElideRight)
 
         side = QVBoxLayout()
@@ -87,7 +87,7 @@ class AlarmList(QWidget):
     def _enable_shelving(self) -> None:
         alarm = self._selected()
         self.shelve.setEnabled(
-            self._drawn[2] and alarm is not None and alarm.name != State.FLASHED_OVER
+            self._drawn[2] and alarm is not None and alarm.name not in NEVER_SHELVED
         )
 
     def _shelve(self, minutes: int) -> None:
@@ -99,12 +99,11 @@ class AlarmList(QWidget):
         now = "active" if alarm.cleared_s is None else f"cleared at {clock(alarm.cleared_s)}"
         if alarm.active and (until := timeline.board.shelves.get((event.position, alarm.name))):
             now = f"active, shelved until {datetime.fromtimestamp(until).astimezone():%H:%M}"
-        sign = SIGNS[State(alarm.name)] if event.state else f"■ {alarm.name.upper()}"
         line = QTreeWidgetItem(
             [
                 clock(event.time_s),
                 timeline.name(event.position),
-                sign,
+                sign(alarm.name),
                 "NEW, " * new + now,
                 event.text,
             ]

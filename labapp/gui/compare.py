@@ -51,9 +51,9 @@ def _load_curves(paths: Sequence[Path], progress: Progress) -> list[Curve]:
             records = session.records(["time_s", "rms_ma", "flags"])
         for index, name in enumerate(header.names):
             own, flashovers_s = records.insulator(index), flashover_times(events, index + 1)
-            kept = (own["flags"] & (Flag.NO_VOLTAGE | Flag.DISCONNECTED).value == 0) & (
-                own.time_s < min(flashovers_s, default=np.inf)
-            )
+            dead = own["flags"] & (Flag.NO_VOLTAGE | Flag.DISCONNECTED | Flag.NO_CURRENT).value > 0
+            # A record that began under a second before a flashover holds the arc's current.
+            kept = ~dead & (own.time_s <= min(flashovers_s, default=np.inf) - header.interval_s)
             current = Envelope(1)
             current.add(own["rms_ma"][kept, None])
             specimen = header.sheet.specimens.get(name)

@@ -66,7 +66,7 @@ class Console(QWidget):
         self.logbook = Logbook(timeline, None if seen < 0 else seen)
         self.alarms = AlarmList(timeline)
         self.replay = None if timeline.live else ReplayBar(timeline, speed)
-        self.waveforms = Waveforms(timeline, theme) if timeline.header.rig else None
+        self.waveforms = Waveforms(timeline, theme) if timeline.has_waveforms else None
         self.surges = SurgeLevels(timeline, workspace.calibration)
         self.tabs = QTabWidget()
         for name, page in {

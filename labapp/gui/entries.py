@@ -180,34 +180,51 @@ class EsddForm(_Conductivity):
 
 
 class FlashoverForm(Entry):
-    """The operator's word on a detected flashover, or on one that was missed."""
+    """The operator's word on a detected or possible flashover, or on one that was missed."""
 
     def __init__(self, parent: QWidget, timeline: Timeline) -> None:
         super().__init__(parent, timeline, "Flashover")
+        detected = [
+            (e.position, e.flashover_s) for e in timeline.events if e.flashover_s is not None
+        ]
+        suspected = [e for e in timeline.events if e.kind is Kind.POSSIBLE_FLASHOVER]
+        # Listed from the last: what awaits a verdict comes first.
+        possible = [
+            (e.position, float(e.details["at_s"]))
+            for e in sorted(suspected, key=lambda e: e in timeline.board.unsettled)
+        ]
+        self._cases = list(dict.fromkeys(reversed([*detected, *possible])))
         options: dict[str, object] = {}
-        self._detected = [event for event in timeline.events if event.flashover_s is not None]
-        for n, event in reversed(list(enumerate(self._detected))):
-            what = f"{timeline.header.names[event.position - 1]} at {clock(event.flashover_s or 0)}"
+        for n, (position, at_s) in enumerate(self._cases):
+            what = f"{timeline.name(position)} at {clock(at_s)}"
+            what += "" if (position, at_s) in detected else " (possible)"
+            what += f" [{n + 1}]" if f"Confirm: {what}" in options else ""
             options |= {f"Confirm: {what}": f"confirmed {n}", f"Reject: {what}": f"rejected {n}"}
         self.verdict = choice(options | {"Mark one that was not detected": "marked"}, "Verdict")
         self.fields.insertRow(0, "Verdict", self.verdict)
-        self.ask_position(chamber=False)
+        self.ask_position(chamber=True)
         self.remark = self.field("Remark", hint="optional")
         self.verdict.currentIndexChanged.connect(self._chosen)
         self._chosen()
 
     def _chosen(self) -> None:
+        verdict, _, which = self.verdict.currentData().partition(" ")
+        position, at_s = self._cases[int(which)] if which else (1, None)
+        self.when.setEnabled(at_s is None)
+        self.when.setText("" if at_s is None else clock(at_s))
+        # Where only the supply is known to have gone, the operator says which specimen it was.
+        self.position.setEnabled(at_s is None or (verdict == "confirmed" and not position))
+        self.position.setCurrentIndex(position)
+
+    def time_s(self) -> float:
+        """Return when the flashover was, more exactly than it is shown."""
         _, _, which = self.verdict.currentData().partition(" ")
-        for widget in (self.when, self.position):
-            widget.setEnabled(not which)
-        event = self._detected[int(which)] if which else None
-        self.when.setText(clock(event.flashover_s or 0) if event else "")
-        if event:
-            self.position.setCurrentIndex(event.position - 1)
+        return self._cases[int(which)][1] if which else super().time_s()
 
     def submit(self) -> None:
-        verdict, _, which = self.verdict.currentData().partition(" ")
-        at_s = (self._detected[int(which)].flashover_s or 0.0) if which else self.time_s()
+        verdict, at_s = self.verdict.currentData().partition(" ")[0], self.time_s()
+        if verdict != "rejected" and not self.position.currentData():
+            raise UserError("Insulator: choose the one that flashed over.")
         text = f"Flashover at {clock(at_s)} {verdict} by the operator. {self.remark.text()}"
         self.enter(Kind.VERDICT, text.strip(), verdict=verdict, at_s=at_s)
 

@@ -181,6 +181,8 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             events = timeline.events[: timeline.board.events_seen]
             void, positions = corrected(events), range(1, len(timeline.header.names) + 1)
             found = [(t, p, "flashover") for p in positions for t in flashover_times(events, p)]
+            for possible in timeline.board.unsettled:
+                found.append((float(possible.details["at_s"]), possible.position, "flashover?"))
             for number, event in enumerate(events):
                 if event.kind in (Kind.NOTE, Kind.SALINITY, Kind.REMOVED) and number not in void:
                     text = event.text.partition(" (")[0]

@@ -131,9 +131,9 @@ class Waveforms(Scope):
     """A session's captures and, while it records, its live waveforms."""
 
     def __init__(self, timeline: Timeline, theme: Theme) -> None:
-        rig = timeline.header.rig
-        assert rig is not None
-        super().__init__(rig.input_names, theme)
+        header = timeline.header
+        voltage = ["Voltage"] if "voltage_kv" in timeline.quantities else []
+        super().__init__([*header.names, *voltage], theme)
         self._timeline = timeline
         self._listed: tuple[list[str], bool] | None = None
         self.source = choice({}, "Live, or a capture")

@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from labapp.records import State
+from labapp.records import Kind, State
 
-SIGNS = {
+_SIGNS: Mapping[str, str] = {
     State.NORMAL: "Normal",
     State.WATCH: "◆ WATCH",
     State.WARNING: "▲ WARNING",
     State.FLASHED_OVER: "✖ FLASHED OVER",
     State.DISCONNECTED: "○ Disconnected",
+    Kind.POSSIBLE_FLASHOVER: "◇ POSSIBLE FLASHOVER",
 }
 # Background and text, by an alarm's name. Any other name is a fault.
 _ALARM_COLOURS: Mapping[str, tuple[str, str]] = {
     State.WATCH: ("#ffc83d", "#1b1b1b"),
     State.WARNING: ("#d32f2f", "#ffffff"),
     State.FLASHED_OVER: ("#5b1a6e", "#ffffff"),
+    Kind.POSSIBLE_FLASHOVER: ("#d9b3e6", "#1b1b1b"),
 }
 _FAULT_COLOURS = ("#f57c00", "#1b1b1b")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -72,6 +74,11 @@ class Theme:
 
 LIGHT = Theme("#eceef0", "#ffffff", "#1c2127", "#68717b", "#cfd4d9", "#1f6fb5")
 DARK = Theme("#181b1f", "#23272d", "#e6e9ec", "#939ca6", "#3b424a", "#6cb2f0")
+
+
+def sign(name: str) -> str:
+    """Return a state or an alarm's name as it is shown."""
+    return _SIGNS.get(name, f"■ {name.upper()}")
 
 
 def series_colour(index: int) -> str:

@@ -6,15 +6,15 @@ import textwrap
 from datetime import datetime
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from labapp.forecast import WARM_UP_S
-from labapp.gui.theme import SIGNS, Theme, milliamperes
+from labapp.gui.theme import Theme, milliamperes, sign
 from labapp.gui.timeline import Reading, Timeline
 from labapp.gui.widgets import label
 from labapp.recorder.status import Status
-from labapp.records import State
+from labapp.records import State, flashover_times
 
 _FULL_SIZE_UP_TO = 8
 
@@ -32,7 +32,9 @@ class Tile(QFrame):
         self.name = label(name, bold=True)
         self.current = label("—", 1.4 if compact else 3.0, bold=True)
         self.trend = label()
-        self.sign = label(SIGNS[self.state], 1.0 if compact else 1.55, bold=True)
+        self.flashovers = label(bold=True)
+        self._sign_points = 0.0
+        self.sign = label(sign(self.state), 1.0 if compact else 1.55, bold=True)
         self.reason = label("", 0.9, wrap=True)
         self.forecast = label("", 0.95)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -40,6 +42,8 @@ class Tile(QFrame):
 
         top, reading = QHBoxLayout(), QHBoxLayout()
         top.addWidget(self.name, 1)
+        top.addWidget(self.flashovers)
+        top.addSpacing(8)
         top.addWidget(self.trend)
         reading.addWidget(self.current)
         self.unit = label("mA", wrap=True)
@@ -59,23 +63,23 @@ class Tile(QFrame):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def display(
-        self, reading: Reading, state: State, reason: str, outlook: str, theme: Theme
+        self, reading: Reading, state: State, headline: tuple[str, str], outlook: str, theme: Theme
     ) -> None:
         """Show the latest of everything."""
-        self.state = state
+        self.state, (name, reason) = state, headline
         flowing = state not in (State.FLASHED_OVER, State.DISCONNECTED)
         current = milliamperes(reading.current_ma if flowing else math.nan)
-        self.current.setText(f">{current}" if reading.clipped and flowing else current)
+        self.current.setText(f"≥{current}" if reading.clipped and flowing else current)
         self.trend.setText(_trend(reading.trend_percent) if flowing else "")
-        unmeasured = state is State.NORMAL and math.isnan(reading.current_ma)
-        self.sign.setText("No data" if unmeasured else SIGNS[state])
+        unmeasured = name == State.NORMAL and math.isnan(reading.current_ma)
+        self._show_sign("No data" if unmeasured else sign(name))
         letters = max(
             int(0.9 * self.reason.width() / self.reason.fontMetrics().averageCharWidth()), 10
         )
         self.reason.setText(" ".join(textwrap.wrap(reason, letters, max_lines=3, placeholder="…")))
         self.forecast.setText(outlook if flowing else "")
         self.setToolTip(f"<p>{html.escape(reason or 'Click to see this insulator alone.')}</p>")
-        back, text = theme.colours(state)
+        back, text = theme.colours(name)
         style = (
             f"#tile {{background: {back}; border: 1px solid {theme.line}; border-radius: 6px}}"
             f"QLabel {{color: {text}}}"
@@ -83,6 +87,17 @@ class Tile(QFrame):
         if style != self._style:
             self._style = style
             self.setStyleSheet(style)
+
+    def _show_sign(self, text: str) -> None:
+        """A long name gets smaller letters, so that it is never cut off."""
+        font = self.sign.font()
+        self._sign_points = self._sign_points or font.pointSizeF()
+        font.setPointSizeF(self._sign_points)
+        self.sign.setMinimumHeight(QFontMetrics(font).height())
+        fit = self.sign.width() / (QFontMetrics(font).horizontalAdvance(text) + 4)
+        font.setPointSizeF(self._sign_points * min(max(fit, 0.5), 1))
+        self.sign.setFont(font)
+        self.sign.setText(text)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.clicked.emit()
@@ -112,20 +127,31 @@ class Tiles(QWidget):
         newest, board = timeline.newest_forecast(), timeline.board
         doubts = _doubts(timeline)
         for index, (tile, reading) in enumerate(zip(self.tiles, timeline.readings(), strict=True)):
-            outlook = "Forecast warming up" if timeline.count <= WARM_UP_S + 60 else "No forecast"
+            outlook = (
+                "Forecast warming up"
+                if timeline.count * timeline.header.interval_s <= WARM_UP_S + 60
+                else "No forecast"
+            )
             if len(newest) and not math.isnan(newest["median_ma"][0, index, -1]):
                 low, high = (
                     milliamperes(newest[n][0, index, -1]) for n in ("lower_ma", "upper_ma")
                 )
                 outlook = f"In 5 min: {low} to {high} mA"
-            state, reason = board.state(index + 1), board.reason(index + 1)
+            state, headline = board.state(index + 1), board.headline(index + 1, timeline.live)
             if held:
-                reading, outlook = Reading(held.current_ma[index], False, math.nan), ""
-                state, reason = State(held.states[index][0]), held.states[index][1]
+                reading, outlook = (
+                    Reading(held.current_ma[index], held.clipped[index], math.nan),
+                    "",
+                )
+                state, headline = State(held.states[index]), held.headlines[index]
             if stale:
                 reading, outlook = Reading(math.nan, False, math.nan), ""
-            tile.unit.setText(f"mA\n{doubts[index]}".strip())
-            tile.display(reading, state, reason, outlook, theme)
+            flowing = state not in (State.FLASHED_OVER, State.DISCONNECTED)
+            unit = "mA at least" if reading.clipped and flowing else "mA"
+            tile.unit.setText(f"{unit}\n{doubts[index]}".strip())
+            count = len(flashover_times(board.flashover_events, index + 1))
+            tile.flashovers.setText(f"✖ {count}" if count else "")
+            tile.display(reading, state, headline, outlook, theme)
 
 
 def _doubts(timeline: Timeline) -> list[str]:

@@ -17,6 +17,7 @@ from labapp.recorder.queues import drain
 from labapp.records import (
     CONDITIONS,
     HORIZONS_S,
+    SHORT_COLUMNS,
     Event,
     Flag,
     Floats,
@@ -29,9 +30,9 @@ from labapp.records import (
 from labapp.rig import AlarmSettings
 from labapp.session import open_session
 
-_TREND_RECORDS = 300
+_TREND_S, _LEVEL_RECORDS = 300, 15
 _FRESH_FORECAST_S = 10
-_HIDDEN = ("time_s", "flags")
+_HIDDEN = ("time_s", "flags", *SHORT_COLUMNS)
 
 
 class Reading(NamedTuple):
@@ -52,6 +53,7 @@ class Timeline:
             self.header = header = session.header
             self.stored, self.stored_events = session.counts["records"], session.counts["events"]
             last = session.records(None, max(self.stored - 1, 0))
+            self.has_waveforms = header.rig is not None or bool(session.capture_names())
         self.quantities = [n for n, c in last.columns.items() if c.ndim < 3 and n not in _HIDDEN]
         self.chamber_quantities = [n for n, column in last.columns.items() if column.ndim == 1]
         unmeasured = set(CONDITIONS) - set(header.rig.conditions if header.rig else CONDITIONS)
@@ -171,10 +173,9 @@ class Timeline:
         if not count:
             return [Reading(math.nan, False, math.nan)] * channels
         values, trend = self.current.values, nans(channels)
-        if count > _TREND_RECORDS + 15:
-            now, then = (
-                median_present(values[n - 15 : n].T) for n in (count, count - _TREND_RECORDS)
-            )
+        earlier = count - max(round(_TREND_S / self.header.interval_s), 1)
+        if earlier > _LEVEL_RECORDS:
+            now, then = (median_present(values[n - _LEVEL_RECORDS : n].T) for n in (count, earlier))
             trend = 100 * (now / np.where(then > 0, then, np.nan) - 1)
         clipped = self._flags.values[count - 1] & Flag.CLIPPED.value > 0
         return list(map(Reading, values[count - 1].tolist(), clipped.tolist(), trend.tolist()))

@@ -30,7 +30,7 @@ from labapp.rig import AlarmSettings, Workspace
 from labapp.session import has_journal, is_session, open_session
 
 # A seed whose first flashover comes early. The chamber and the warning are the ordinary ones.
-DEMO_SEED, DEMO_SPEED = 0, 60
+DEMO_SEED, DEMO_SPEED = 19, 60
 _REPLAY_SPEED = 100.0
 _TICK_MS = 100
 

@@ -11,6 +11,7 @@ from labapp.rig import AlarmSettings, Calibration, Rig, checked
 from labapp.session import Header
 
 LONGEST_SHELF_MIN = 8 * 60
+NEVER_SHELVED = (State.FLASHED_OVER.value, Kind.POSSIBLE_FLASHOVER.value)
 ENTRY_KINDS = (Kind.NOTE, Kind.SALINITY, Kind.VERDICT, Kind.REMOVED, Kind.RESTORED)
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def _interpret(command: Any, now_s: float, header: Header) -> Control | Event:
         case {"command": "acknowledge", "events_seen": int(seen)}:
             return Event(now_s, Kind.ACKNOWLEDGED, "Acknowledged.", 0, {"events_seen": seen})
         case {"command": "shelve", "alarm": str(name), "minutes": minutes}:
-            if name == State.FLASHED_OVER or not 0 < minutes <= LONGEST_SHELF_MIN:
+            if name in NEVER_SHELVED or not 0 < minutes <= LONGEST_SHELF_MIN:
                 raise ValueError("that alarm cannot be shelved for that long")
             details: dict[str, float | str] = {"alarm": name, "until": time.time() + 60 * minutes}
             return Event(

@@ -22,7 +22,7 @@ from labapp.recorder.opening import Opened
 from labapp.recorder.queues import drain
 from labapp.recorder.status import Status, write_status
 from labapp.recorder.store import Batch, Store
-from labapp.records import Event, Kind, Records, UserError
+from labapp.records import Event, Flag, Kind, Records, UserError
 from labapp.session import Journal
 
 _POLL_S = 0.1
@@ -70,6 +70,7 @@ class Recorder:
         self._monitoring = Monitoring(path, journal, self._inbox.put)
         self._monitor_trouble, self._replaced_at = "", -math.inf
         self._current_ma: list[float] = []
+        self._clipped: list[bool] = []
         self._status_at = 0.0
         self._last_word: tuple[Kind, str] | None = None
         self._stop_by = math.inf
@@ -122,10 +123,9 @@ class Recorder:
         if parts := [item for item in items if isinstance(item, Records)]:
             records = Records.join(parts)
             batch.add(Batch({"records": records}, notes={"saved_at": repr(time.time())}))
-            self._now_s, self._current_ma = (
-                float(records.time_s[-1]),
-                records["rms_ma"][-1].tolist(),
-            )
+            self._now_s = float(records.time_s[-1])
+            self._current_ma = records["rms_ma"][-1].tolist()
+            self._clipped = (records["flags"][-1] & Flag.CLIPPED.value > 0).tolist()
         self._take(batch)
         if parts:
             self._monitoring.give(records)
@@ -222,7 +222,9 @@ class Recorder:
             status = Status(
                 self._store.held,
                 self._current_ma,
-                [(board.state(p).value, board.reason(p)) for p in positions],
+                self._clipped,
+                [board.state(p).value for p in positions],
+                [board.headline(p, live=True) for p in positions],
                 [alarm.event.text for alarm in board.active if not alarm.event.position],
                 bool(sounder and sounder.mute),
                 self._acquisition.latest,

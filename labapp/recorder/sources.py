@@ -63,7 +63,9 @@ def devices_held(rig: Rig) -> Iterator[None]:
 @contextmanager
 def sampling(rig: Rig, speed: float = float("inf")) -> Iterator[tuple[Source, Stream]]:
     """Open the rig's source for a look, without recording."""
-    with devices_held(rig), closing(make_source(rig, 0, speed)) as source:
+    # A look at the simulated chamber is no test, and so has no mishaps.
+    calm = rig.model_copy(update={"simulator": rig.simulator.model_copy(update={"mishaps": False})})
+    with devices_held(rig), closing(make_source(calm, 0, speed)) as source:
         yield source, source.open()
 
 

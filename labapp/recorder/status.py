@@ -27,7 +27,9 @@ class Status:
 
     held: int  # records that the disk has not taken
     current_ma: list[float]
-    states: list[tuple[str, str]]  # each insulator's state and reason
+    clipped: list[bool]
+    states: list[str]
+    headlines: list[tuple[str, str]]  # what matters most about each insulator, and why
     faults: list[str]
     mute: bool  # the recorder could not make a sound, so the window should
     waveform: Capture | None
@@ -65,4 +67,7 @@ def read_status(path: Path) -> Status | None:
     waveform = None
     if found := fields.pop("waveform", None):
         waveform = Capture(found[0], "live", found[1], np.load(body), np.array(found[2]))
-    return Status(**fields, waveform=waveform)
+    try:
+        return Status(**fields, waveform=waveform)
+    except TypeError:  # a recorder of another version, still running after an update
+        return None
