@@ -10,9 +10,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from labapp import __version__
+from labapp.alarms.faults import DEVIATION
 from labapp.backtest.figure import draw_insulator
 from labapp.backtest.skill import Skill
-from labapp.records import QUANTITIES, Event, Kind, State, UserError, clock, corrected, mean_present
+from labapp.records import (
+    QUANTITIES,
+    Event,
+    Kind,
+    State,
+    UserError,
+    arc_details,
+    clock,
+    corrected,
+    mean_present,
+    unsettled,
+)
 from labapp.report.facts import Facts, gather
 from labapp.report.pages import Document
 from labapp.rig import Specimen
@@ -77,29 +89,41 @@ def _overview(document: Document, facts: Facts) -> None:
     )
 
 
+def _flashover(facts: Facts, position: int, at_s: float) -> str:
+    arc, parts = arc_details(facts.events, position, at_s), [f"Flashover at {clock(at_s)}"]
+    if "before_kv" in arc:
+        parts.append(f"{arc['before_kv']:.3g} kV")
+    if "length_s" in arc:
+        parts.append(f"for {1000 * arc['length_s']:,.0f} ms")
+    return ", ".join([*parts, f"salinity {facts.salinity_at(at_s)}"])
+
+
 def _outcomes(document: Document, facts: Facts) -> None:
     header, totals, time_s = facts.header, facts.totals, facts.result.time_s
     document.heading("Specimens and outcomes")
     rows = []
-    for insulator in facts.result.insulators:
+    for position, insulator in enumerate(facts.result.insulators, 1):
         specimen = header.sheet.specimens.get(insulator.name, Specimen())
         creepage = specimen.creepage_mm and f"creepage {specimen.creepage_mm:g} mm"
         serial = specimen.serial and f"serial {specimen.serial}"
         about = ", ".join(filter(None, [specimen.type, specimen.material, creepage or "", serial]))
         live_s = time_s[~np.isnan(insulator.current_ma)]
         until_s = float(live_s[-1]) if len(live_s) else 0.0
-        outcomes = [
-            f"Flashover at {clock(t)}, salinity {facts.salinity_at(t)}"
-            for t in insulator.flashovers_s
+        outcomes = [_flashover(facts, position, at_s) for at_s in insulator.flashovers_s]
+        outcomes += [
+            f"Possible flashover at {clock(float(event.details['at_s']))}, not settled"
+            for event in unsettled(facts.events)
+            if event.position in (0, position)
         ]
         none = f"No flashover up to {clock(until_s)}, salinity {facts.salinity_at(until_s)}"
         rows.append([insulator.name, about or "not stated", "\n".join(outcomes) or none])
     document.table({"Position": 1, "Specimen": 2.5, "Outcome": 2.7}, rows)
 
     document.heading("Leakage current")
+    bounds = ["at least " if clipped else "" for clipped in totals.clipped]
     peaks = [
-        "none" if np.isnan(peak_ma) else f"{'over ' * bool(clipped)}{peak_ma:.3g}"
-        for peak_ma, clipped in zip(totals.peak_ma, totals.clipped, strict=True)
+        "none" if np.isnan(peak_ma) else f"{bound}{peak_ma:.3g}"
+        for peak_ma, bound in zip(totals.peak_ma, bounds, strict=True)
     ]
     if totals.charge_mc is None or totals.pulses is None:
         document.table(
@@ -110,14 +134,19 @@ def _outcomes(document: Document, facts: Facts) -> None:
     edges = header.rig.pulse_bins_ma if header.rig else json.loads(header.source["pulse_bins_ma"])
     bins = [*(f"{low:g} to {high:g}" for low, high in pairwise(edges)), f"{edges[-1]:g} up"]
     rows = [
-        [name, peaks[n], f"{totals.charge_mc[n] / 1000:.3g}", *(f"{c:,}" for c in totals.pulses[n])]
+        [
+            name,
+            peaks[n],
+            f"{bounds[n]}{totals.charge_mc[n] / 1000:.3g}",
+            *(f"{c:,}" for c in totals.pulses[n]),
+        ]
         for n, name in enumerate(header.names)
     ]
     document.table(
         {"Position": 1.3, "Highest peak (mA)": 1.3, "Charge (C)": 1} | dict.fromkeys(bins, 1), rows
     )
     document.text(
-        "The last columns count half-cycles by their peak in mA. “Over” means that the "
+        "The last columns count half-cycles by their peak in mA. “At least” means that the "
         "input clipped."
     )
 
@@ -163,14 +192,19 @@ def _curves(document: Document, facts: Facts) -> None:
 
 
 def _interruptions(document: Document, facts: Facts) -> None:
-    document.heading("Interruptions and faults")
+    document.heading("Interruptions, deviations and faults")
     time_s, events = facts.result.time_s, facts.events
     explained = {float(e.details["from_s"]): e.text for e in events if e.kind is Kind.GAP}
     rows = [(at_s, "Chamber", text) for at_s, text in explained.items()]
     for gap in np.flatnonzero(np.diff(time_s) > 2.5 * facts.header.interval_s):
         if (from_s := time_s[gap] + facts.header.interval_s) not in explained:
             rows.append((from_s, "Chamber", f"No records for {clock(time_s[gap + 1] - from_s)}."))
-    rows += [(e.time_s, _who(facts, e), e.text) for e in events if e.kind is Kind.FAULT]
+    rows += [
+        (event.time_s, _who(facts, event), event.text)
+        for event in events
+        if event.kind in (Kind.FAULT, Kind.POSSIBLE_FLASHOVER)
+        or event.details.get("fault") == DEVIATION  # its end gives its length and its extremes
+    ]
     shown = [[clock(at_s), who, text] for at_s, who, text in sorted(rows)[:_MOST_ALARMS]]
     document.table({"Time": 1, "Position": 1.4, "What": 6.6}, shown)
     if len(rows) > _MOST_ALARMS:
