@@ -15,6 +15,7 @@ from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, 
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
 
 FORMAT_VERSION = 2
+_NOT_ENERGISED = (Flag.NO_VOLTAGE | Flag.NO_CURRENT).value
 
 
 class Header(BaseModel):
@@ -82,7 +83,7 @@ class Summary:
 
     def after(self, records: Records) -> Self:
         """Return the summary after more records."""
-        live = ~np.isnan(records["rms_ma"]) & (records["flags"] & Flag.NO_VOLTAGE.value == 0)
+        live = ~np.isnan(records["rms_ma"]) & (records["flags"] & _NOT_ENERGISED == 0)
         energised = self.energised_records + int(live.any(axis=1).sum())
         return replace(self.then(records["rms_ma"]), energised_records=energised)
 

@@ -47,7 +47,7 @@ def load_series(path: Path, position: int) -> Series:
         index = session.index_of(position)
         records = session.records(["time_s", "rms_ma"]).insulator(index)
         end_s = min(flashover_times(session.events(), position), default=np.inf)
-    records = records.rows(records.time_s < end_s)
+    records = records.rows(records.time_s <= end_s - header.interval_s)  # none holds the arc
     # A long gap is shortened, so that the split is by records and not by nights.
     steps = np.rint(np.diff(records.time_s, prepend=records.time_s[:1]) / header.interval_s)
     slots = np.cumsum(np.r_[0, steps[1:].clip(1, 1000)][: len(steps)]).astype(int)
