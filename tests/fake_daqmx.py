@@ -79,7 +79,7 @@ class FakeDaqmx:
             speed,
         )
         self.seed = seed
-        programme = {"salinity_kg_m3": [5, 14, 56], "step_s": 400} | programme
+        programme = {"salinity_kg_m3": [5, 14, 56], "step_s": 400, "mishaps": False} | programme
         self.chamber = Chamber(Programme(8.66, 50, **programme), len(wiring) - divider, seed)
         self.signal = None  # a function of the input's name and time, to replace the chamber
         self.tasks, self.handles = {}, 0
@@ -295,3 +295,40 @@ class FakeDaqmx:
     @exported(c_void_p, c_int32)
     def ControlWatchdogTask(self, _handle, _action):
         self.watchdog["resets"] += 1
+
+
+def playing(volts, rig):
+    """Return a device that plays recorded (inputs, samples) to the test after the start check.
+
+    Set `lost` to (from_s, to_s) to break the USB transfer in the block that holds `from_s`.
+    """
+    names = [each.input for each in rig.inputs]
+    fake = FakeDaqmx(names, divider=rig.divider is not None)
+    fake.lost, played = None, dict.fromkeys(names, 0)
+
+    def signal(name, time_s):
+        start = played[name] if fake.handles > 1 else 0  # the first task is the check's
+        if fake.lost and start + len(time_s) > fake.lost[0] * rig.sample_rate_hz:
+            played.update(dict.fromkeys(names, round(fake.lost[1] * rig.sample_rate_hz)))
+            fake.lost = None
+            raise DriverError(-50405)
+        played[name] = start + len(time_s) if fake.handles > 1 else 0
+        # Past the end, the last second goes round.
+        at = np.arange(start, start + len(time_s))
+        last = volts.shape[1] - round(rig.sample_rate_hz)
+        return volts[
+            names.index(name),
+            np.where(at < last, at, last + (at - last) % round(rig.sample_rate_hz)),
+        ]
+
+    fake.signal = signal
+    return fake
+
+
+def on_the_device(rig):
+    """Return a simulated rig wired to the fake device instead."""
+    wired = rig.model_dump() | {"source": "ni-daq", "daq": {"terminal": "rse"}}
+    inputs = [*wired["insulators"], *filter(None, [wired["divider"]])]
+    for number, each in enumerate(inputs):
+        each["input"] = f"Dev1/ai{number}"
+    return type(rig).model_validate(wired)

@@ -26,7 +26,7 @@ import numpy as np
 from labapp.backtest import backtest
 from labapp.recorder.client import send
 from labapp.recorder.status import read_status
-from labapp.records import Kind, State
+from labapp.records import SHORT_COLUMNS, Kind, State
 from labapp.rig import load_rig
 from labapp.session import has_journal, journal_folder, open_session
 from rigged import control, ni_rig
@@ -127,10 +127,11 @@ def kills(folder, count, seed, records=1300):
             acknowledged = max(acknowledged, run.saved)
             if acknowledged or has_journal(path):
                 stored, _ = whole(path, acknowledged)
-                # After a gap, the half-cycle that began in the record before is not counted.
+                # After a gap, the half-cycle that began in the record before is not counted, and
+                # the first record is flagged.
                 unbroken = np.diff(stored.time_s, prepend=-1) == 1
-                for name in set(truth.columns) - {"time_s"}:
-                    rows = unbroken if name == "pulses" else slice(None)
+                for name in set(truth.columns) - {"time_s", *SHORT_COLUMNS}:
+                    rows = unbroken if name in ("pulses", "flags") else slice(None)
                     np.testing.assert_array_equal(
                         stored[name][rows], truth[name][: len(stored)][rows]
                     )
@@ -182,7 +183,7 @@ def full_disk(folder, small_disk=None):
             status = read_status(path)
             return (
                 status
-                if status and status.held and status.states[0][0] == State.FLASHED_OVER
+                if status and status.held and status.states[0] == State.FLASHED_OVER
                 else None
             )
 

@@ -225,5 +225,5 @@ def test_the_report_of_an_imported_session(tmp_path, cli, interval_s):
     text = " ".join(" ".join(p.extract_text().split()) for p in PdfReader(tmp_path / "r.pdf").pages)
     assert "need waveforms" in text
     assert "SIMULATED" not in text
-    assert ("need one a second" in text) == (interval_s == 60)
+    assert ("need one at least every 2 s" in text) == (interval_s == 60)
     assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "s.h5").refused(".pdf")

@@ -279,7 +279,7 @@ def test_columns_can_be_mapped_by_name_or_number(tmp_path, load, cli):
 def test_a_slow_log_keeps_its_times_and_says_why_it_has_no_alarms(tmp_path, load, cli):
     (tmp_path / "a.csv").write_text("Time (min),I (mA)\n0,0.1\n1,0.1\n2.5,0.1\n3.5,0.1\n")
     assert load(tmp_path / "a.csv").records.time_s.tolist() == [0, 60, 150, 210]
-    assert cli("backtest", tmp_path / "s.h5").refused("every 60 s", "one a second")
+    assert cli("backtest", tmp_path / "s.h5").refused("every 60 s", "at least every 2 s")
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, cli, monkeypatch):

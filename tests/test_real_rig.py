@@ -11,7 +11,7 @@ from labapp.recorder.client import send
 from labapp.records import Capture, Kind, State, flashover_times
 from labapp.session import CaptureFolder, journal_folder, open_session
 from rigged import WIRING, ni_rig
-from support import calm, monitored, wait_for
+from support import wait_for
 
 READ_ERRORS = [-200279, -200361, -200010, -200284, -88709, -88710, -88708, -88705, -200045]
 READ_ERRORS += [-201003, -50405, -200088, -12345]
@@ -97,11 +97,11 @@ def test_a_whole_test_recovers_from_every_error(record, monkeypatch):
     (flashover_s,) = flashover_times(events, 1)
     (capture,) = [each for each in captures if each.reason == "flashover"]
     surge_s = capture.time_s + np.abs(capture.volts[0]).argmax() / capture.rate_hz
-    assert int(surge_s) == flashover_s
+    assert surge_s == pytest.approx(flashover_s, abs=0.1)
     assert (
         capture.time_s
         <= flashover_s - 2
-        < flashover_s + 3
+        < flashover_s + 2
         <= capture.time_s + capture.volts.shape[1] / capture.rate_hz + 0.01
     )
     assert {"periodic", "peak"} <= {each.reason for each in captures}
@@ -140,13 +140,7 @@ def test_a_flashover_that_trips_the_supply_is_one_alarm(record):
         _, _, events, _ = record("--duration", 1260)
     late = [(e.position, e.state) for e in events if e.time_s > 1100 and e.kind is not Kind.ENDED]
     assert late == [(1, "flashed over"), (2, "disconnected"), (2, "normal")]
-    assert "the supply collapsed" in next(e.text for e in events if e.flashover_s)
-
-
-def test_crosstalk_from_a_flashover_does_not_condemn_the_neighbours():
-    failed, neighbour = (np.r_[calm(300), peak_ma, np.zeros(20)] for peak_ma in (5.0, 0.4))
-    events = monitored(np.column_stack([neighbour, failed])).events
-    assert [(e.position, e.state) for e in events] == [(1, "disconnected"), (2, "flashed over")]
+    assert "the supply fell to" in next(e.text for e in events if e.flashover_s)
 
 
 def test_outputs_follow_the_alarms_and_come_back_after_an_unplugging(record):

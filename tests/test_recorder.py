@@ -24,7 +24,8 @@ def saved_at_least(process, count):
 def assert_backtest_equals_live(path):
     result = backtest(path)
     with open_session(path) as session:
-        assert [event for event in session.events() if event.state] == result.events
+        logged = [e for e in session.events() if e.state or e.kind is Kind.ARC_ENDED]
+        assert logged == result.events
         for name, column in session.forecasts().columns.items():
             np.testing.assert_allclose(column, result.forecasts[name], rtol=1e-6)
     return result
@@ -39,7 +40,7 @@ def test_ten_minutes_give_600_records_and_the_seed_decides_them(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.h5", "b.h5"]
 
     with h5py.File(tmp_path / "a.h5") as a, h5py.File(tmp_path / "b.h5") as b:
-        assert (a.attrs["format_version"], a.attrs["sealed"]) == (1, 1)
+        assert (a.attrs["format_version"], a.attrs["sealed"]) == (2, 1)
         assert a["header/origin"][()] == b"simulated"
         assert json.loads(a["header/rig"][()])["insulators"][0]["shunt_ohm"] == 1000
         assert a["records/rms_ma"].shape == (600, 6)
