@@ -116,6 +116,12 @@ def pulses_through_a_neighbours_flashover(scene):
     scene.off(scene.flash(2, 15))
 
 
+def a_pulse_before_a_neighbours_trip(scene):
+    scene.pulses_ma[1, scene.during(14.5, 14.9)] = 6
+    scene.short_ma[2, scene.during(15.8, 16.1)], scene.flashovers_s[2] = 5000, [15.8]
+    scene.off(16.1)
+
+
 def a_wet_burst(scene):
     scene.leakage_ma[0, scene.during(15.2, 15.7)] *= 12
 
@@ -141,7 +147,7 @@ SCENES = [
     after_clipping_pulses, two_together, one_after_another, in_the_last_broken_second,
     in_the_first_second, beside_an_arcing_neighbour, a_stiffer_supply, pulses_up_to_a_switch_off,
     pulses_through_a_neighbours_flashover, a_wet_burst, dips, on_again_wetter_at_a_low_voltage,
-    lead_breaks,
+    lead_breaks, a_pulse_before_a_neighbours_trip,
 ]  # fmt: skip
 
 
@@ -212,19 +218,43 @@ def test_a_switching_transient_is_no_flashover(positions):
     assert_right(scene, scene.events(switching_transient(scene)))
 
 
+def going_out(scene):
+    scene.flash(0, 15)
+
+
+def weak_supply(scene):
+    scene.flash(0, 15, short_ma=100)
+
+
+def fast_fuse(scene):
+    scene.open(0, scene.flash(0, 15, cycles=0.2))
+
+
+def only_a_sag(scene):
+    scene.collapse_to = 0.75
+    scene.flash(0, 15)
+
+
+def no_sag_but_a_trip(scene):
+    scene.collapse_to = 1
+    scene.off(scene.flash(0, 15))
+
+
+ALONE = {"positions": 1, "divider": False}
+
+
 @pytest.mark.parametrize(
     ("play", "wiring"),
     [
-        (fuse, {"positions": 1, "divider": False}),
-        (lambda scene: scene.flash(0, 15), {"positions": 1, "divider": False}),
-        (lambda scene: scene.flash(0, 15, short_ma=100), {"positions": 1, "divider": False, "shunt_ohm": 47, "hum_v": 0.0005}),
+        (fuse, ALONE),
+        (going_out, ALONE),
+        (weak_supply, {**ALONE, "shunt_ohm": 47, "hum_v": 0.0005}),
         (fuse, {"divider": False, "shunt_ohm": 1}),
-        (lambda scene: scene.open(0, scene.flash(0, 15, cycles=0.2)), {}),
-        (lambda scene: (setattr(scene, "collapse_to", 0.75), scene.flash(0, 15)), {"positions": 1}),
-        (lambda scene: (setattr(scene, "collapse_to", 1), scene.off(scene.flash(0, 15))), {}),
+        (fast_fuse, {}),
+        (only_a_sag, {"positions": 1}),
+        (no_sag_but_a_trip, {}),
     ],
-    ids=["alone", "going out", "weak supply", "faint neighbours", "fast fuse", "sag", "no sag"],
-)  # fmt: skip
+)
 def test_ambiguous_evidence_is_a_possible_flashover_and_never_an_open_lead(play, wiring):
     scene = Scene(30, **wiring)
     play(scene)

@@ -63,12 +63,15 @@ class Flashovers:
             {*surges, *deaths}, key=lambda at: (at[0], at not in surges, at)
         ):
             lately = slice(record, record + kept + 1)
+            arced = found[lately].any(axis=0)
             now_s, outage = float(records.time_s[record]), surges.get((record, index))
             if outage and np.isnan(length_s[record, index]):  # there were no waveforms
                 event = _by_rms(outage, now_s, bool(voltage.absent[record]))
-            elif found[lately, index].any() or (found[lately].any() and not voltage.on[record]):
+            elif arced[index] or (arced.any() and not _supply_held(all_ma[lately], index, arced)):
                 continue  # accounted for: its own arc, or another's that tripped the supply
-            elif outage and (overloads[lately, index].any() or _supply_held(all_ma[lately], index)):
+            elif outage and (
+                overloads[lately, index].any() or _supply_held(all_ma[lately], index, arced)
+            ):
                 evidence = "a surge and then no current, but no whole half-cycle of short circuit"
                 event = possible_event(now_s, outage.at_s, index + 1, evidence)
             elif unseen := _unseen(records, record, index, all_ma[lately], died[record]):
@@ -95,9 +98,10 @@ def _by_rms(outage: Outage, now_s: float, no_voltage: bool) -> Event:
     return possible_event(now_s, outage.at_s, outage.position, evidence)
 
 
-def _supply_held(lately: Floats, index: int) -> bool:
-    """Whether the voltage, or another position's current, went on as it was."""
-    return bool(np.delete((lately[0] > 0) & (lately[-1] > _HELD * lately[0]), index).any())
+def _supply_held(lately: Floats, index: int, arced: Bools) -> bool:
+    """Whether the voltage, or the current of another position with no arc, went on as it was."""
+    held = (lately[0] > 0) & (lately[-1] > _HELD * lately[0])
+    return bool(np.delete(held, [index, *np.flatnonzero(arced)]).any())
 
 
 def _unseen(
