@@ -194,6 +194,7 @@ class Monitor(BaseModel):
         columns = {
             "time_s": records.time_s,
             "current_ma": screened.current_ma,
+            "reading_ma": screened.current_ma,  # never averaged, so that it keeps its steps
             "dead": screened.dead,
             "lost": screened.lost,
             "flashed": screened.flashed,

@@ -33,8 +33,10 @@ def scores(folder):
     return labapp("backtest", folder / "real.h5", "--json", "--forecasts", folder / "f.csv").json
 
 
-def run(current_ma, time_s=None, forecasts=True):
-    header = Header(origin="imported", names=("1", "2", "5"))
+def run(current_ma, time_s=None, forecasts=True, interval_s=1.0):
+    header = Header(
+        origin="imported", names=("1", "2", "5")[: current_ma.shape[1]], interval_s=interval_s
+    )
     settings = ForecastSettings(enabled=forecasts), AlarmSettings()
     return backtest_records(header, records_of(current_ma, time_s), *settings).insulators
 
@@ -48,11 +50,11 @@ def test_import_finds_the_flashovers_and_keeps_the_marker_out_of_the_currents(cl
 
 def test_alarm_targets(scores):
     warning, watch = scores["warning"], scores["watch"]
-    assert min(warning["leads_s"]) >= 70
-    assert warning["false_s"] <= 5 * 60
+    assert min(warning["leads_s"]) >= 600
+    assert warning["false_s"] <= 10 * 60
     assert warning["episodes"] <= 6
     assert min(watch["leads_s"]) >= 600
-    assert watch["false_s"] <= 60 * 60
+    assert watch["false_s"] <= 45 * 60
 
 
 def test_the_fixed_limit_baselines_match_the_figures_worked_out_independently(scores):
@@ -113,5 +115,24 @@ def test_the_warning_survives_worse_data(real, case):
     )
     warning = AlarmScore.total([insulator.warning for insulator in insulators])
     assert len(warning.leads_s) == 2
-    assert min(warning.leads_s) >= 60
+    assert min(warning.leads_s) >= 600
     assert warning.false_s <= 30 * 60
+
+
+@pytest.mark.parametrize("minutes", [10, 20, 40])
+def test_a_recording_that_begins_in_arcing_still_warns(real, minutes):
+    (insulator,) = run(real[63_245 - 60 * minutes : 63_260, :1])
+    assert insulator.warning.leads_s[0] >= 300
+
+
+@pytest.mark.parametrize("interval_s", [0.25, 1.05, 2])
+def test_the_warning_survives_another_pace(real, interval_s):
+    part = real[52_000:64_000].copy()
+    for at, column in np.argwhere(part == 1):  # so that no pace skips a marker
+        part[at : at + 3, column] = 1
+    time_s = np.arange(0.0, len(part) - 2, interval_s)
+    time_s += np.random.default_rng(0).uniform(0, 0.3 * interval_s, len(time_s))
+    insulators = run(part[time_s.astype(int)], time_s, interval_s=interval_s)
+    leads_s = AlarmScore.total([insulator.warning for insulator in insulators]).leads_s
+    assert len(leads_s) == 2
+    assert min(leads_s) >= 60

@@ -42,21 +42,21 @@ class Baseline:
     """Summarises every half minute in which current flowed at a settled voltage."""
 
     baseline_s: int
-    unfinished: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    unfinished: Floats = field(default_factory=lambda: np.empty((0, 3)))
     levels_ma: list[float] = field(default_factory=list)
     smallest_steps_ma: list[float] = field(default_factory=list)
     calmest_change_ma: float = math.inf
     calm_sums_ma: tuple[float, float] = (0.0, 0.0)  # of both changes, in the calmest periods
     usual: tuple[float, float, float] = (math.nan, 0.0, math.inf)
 
-    def feed(self, current_ma: Floats, gain: Floats) -> Usual:
-        """Take one record a second, NaN where there is nothing to learn from."""
+    def feed(self, current_ma: Floats, reading_ma: Floats, gain: Floats) -> Usual:
+        """Take each second's mean and its last reading, NaN where there is nothing to learn."""
         waiting = len(self.unfinished)
-        joined = np.concatenate([self.unfinished, np.column_stack([current_ma, gain])])
+        joined = np.concatenate([self.unfinished, np.column_stack([current_ma, reading_ma, gain])])
         whole, self.unfinished = np.split(joined, [len(joined) // _PERIOD_S * _PERIOD_S])
         known = [self.usual]
         if len(whole):
-            for period in _summarise(*whole.T.reshape(2, -1, _PERIOD_S)):
+            for period in _summarise(*whole.T.reshape(3, -1, _PERIOD_S)):
                 if period.records >= _LEAST_RECORDS:
                     self.usual = (
                         self._level(period),
@@ -90,18 +90,21 @@ class Baseline:
         return _OVER_CALMEST * self.calmest_change_ma if slow_ma <= _WHITE * quick_ma else 0.0
 
 
-def _summarise(current_ma: Floats, gain: Floats) -> list[_Period]:
+def _closed_up(values: Floats) -> Floats:
+    """Move what is missing to each row's end, so that a slow logger's records are neighbours."""
+    return np.take_along_axis(values, np.argsort(np.isnan(values), axis=1, kind="stable"), axis=1)
+
+
+def _summarise(current_ma: Floats, reading_ma: Floats, gain: Floats) -> list[_Period]:
     """Take (periods, seconds)."""
-    missing = np.isnan(current_ma)
-    # Closed up, so that a slow logger's records are neighbours too.
-    present_ma = np.take_along_axis(current_ma, np.argsort(missing, axis=1, kind="stable"), axis=1)
-    change_ma = np.abs(np.diff(present_ma, axis=1))
+    present_ma = _closed_up(current_ma)
+    change_ma, step_ma = np.abs(np.diff([present_ma, _closed_up(reading_ma)]))
     slow_change_ma = np.abs(present_ma[:, _MEMORY_RECORDS:] - present_ma[:, :-_MEMORY_RECORDS])
     columns = (
-        (~missing).sum(axis=1),
+        (~np.isnan(current_ma)).sum(axis=1),
         median_present(current_ma * gain),
-        (change_ma > 0).sum(axis=1),
-        np.where(change_ma > 0, change_ma, np.inf).min(axis=1),
+        (step_ma > 0).sum(axis=1),
+        np.where(step_ma > 0, step_ma, np.inf).min(axis=1),
         mean_present(change_ma),
         mean_present(slow_change_ma),
     )

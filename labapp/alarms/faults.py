@@ -183,7 +183,7 @@ class Deviations:
             return []
         self.raised = True
         text = (
-            f"The voltage is {kv:.3g} kV, {abs(100 * (kv / test_kv - 1)):.0f} % "
+            f"The voltage went to {kv:.3g} kV, {abs(100 * (kv / test_kv - 1)):.0f} % "
             f"{'over' if kv > test_kv else 'under'} the test voltage of {test_kv:g} kV. It has "
             f"been outside ±{self.tolerance_percent:g} % since {clock(self.span_s[0])}."
         )

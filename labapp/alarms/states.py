@@ -50,8 +50,13 @@ class Alarms:
     def feed(self, rows: Table, outlook: Outlook) -> list[Event]:
         """Return the changes of state, except those to and from being lost."""
         learnable = (rows["fresh"] & ~rows["unsettled"])[:, None]
-        learnt_ma = np.where(learnable, rows["current_ma"], np.nan)
-        each = [b.feed(learnt_ma[:, n], rows["gain"]) for n, b in enumerate(self.baselines)]
+        learnt_ma, reading_ma = np.where(
+            learnable, [rows["current_ma"], rows["reading_ma"]], np.nan
+        )
+        each = [
+            baseline.feed(learnt_ma[:, index], reading_ma[:, index], rows["gain"])
+            for index, baseline in enumerate(self.baselines)
+        ]
         signals = self.signals.feed(rows, Usual(*np.stack(each, axis=2)), outlook)
 
         def latched(latch: Latch, level: State) -> Bools:
