@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from labapp.formats.converting import convert
+from labapp.formats.pieces import Options
 from labapp.recorder.sources import simulated_chamber
 from labapp.records import Records
 from labapp.rig import Rig, load_rig
@@ -17,13 +19,13 @@ threadpool_limits(1)  # as in labapp itself
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
-def real_recording():
-    """Return the three real insulators, as (seconds, 3) in mA."""
-    path = SHARED / "chamber" / "insulators_1_2_5.csv"
+def real_recording(path=SHARED / "chamber" / "insulators_1_2_5.csv"):
+    """Return the real insulators, three unless another file is given, as (seconds, n) in mA."""
     if not path.exists():
         print(f"Skipped: the real recording is not at {path}.")
         sys.exit(0)
-    return np.loadtxt(path, delimiter=",")
+    options = Options(unit="mA", interval_s=1.0)
+    return convert([path], options, None, lambda *_: None).records["rms_ma"]
 
 
 def rig_with(**changes):

@@ -1,4 +1,12 @@
-"""The warning on the real recording: worse data, each signal's part, and each parameter's."""
+"""The warning on the real recording: worse data, each signal's part, and each parameter's.
+
+    uv run python benchmarks/warning_real.py [Data.csv] [--quick]
+
+The file may be the published one with all six insulators. `--quick` leaves out the sensitivity.
+"""
+
+import argparse
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +17,8 @@ from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header
 
 OFF = 1e9
-WAVEFORM_ONLY = ("harmonic_percent", "crest_factor")
+LATE_STARTS_MIN = (10, 20, 40)
+WAVEFORM_ONLY = ("harmonic_percent", "crest_factor", "voltage_tolerance_percent")
 
 
 def cases(real):
@@ -24,12 +33,41 @@ def cases(real):
     }
 
 
+def flashovers(real):
+    """Yield the row and column of each of the logger's markers."""
+    return zip(*np.nonzero((real[:-1] == 1) & (real[1:] == 0)), strict=True)
+
+
+def late_starts(real):
+    """Yield each failing insulator alone, recorded only from shortly before its flashover."""
+    for at, column in sorted(flashovers(real), key=lambda found: found[1]):
+        leads = (
+            cells(scores(records_of(real[at - 60 * minutes : at + 10, [column]]))[0])[0]
+            for minutes in LATE_STARTS_MIN
+        )
+        yield [column + 1, *leads]
+
+
+def other_intervals(real):
+    """Yield the recording as a logger with another pace would have read it."""
+    held = real.copy()
+    for at, column in flashovers(real):  # so that no pace skips a marker
+        held[at : at + 3, column] = 1
+    for interval_s, jitter in ((0.1, 0), (0.5, 0.3), (1.05, 0), (1, 0.5), (2, 0), (2, 0.3)):
+        time_s = np.arange(0.0, len(real) - 2, interval_s)
+        time_s += jitter * interval_s * np.random.default_rng(7).random(len(time_s))
+        name = f"Every {interval_s:g} s" + (f", up to {100 * jitter:.0f} % late" if jitter else "")
+        yield row(name, records_of(held[time_s.astype(int)], time_s))
+
+
 def scores(records, **changes):
     settings = [
         model(**{key: value for key, value in changes.items() if key in model.model_fields})
         for model in (ForecastSettings, AlarmSettings)
     ]
-    header = Header(origin="imported", names=("1", "2", "5"))
+    names = tuple(map(str, range(records["rms_ma"].shape[1])))
+    interval_s = float(np.median(np.diff(records.time_s)))
+    header = Header(origin="imported", names=names, interval_s=interval_s)
     insulators = backtest_records(header, records, *settings).insulators
     return [
         AlarmScore.total([getattr(i, name) for i in insulators]) for name in ("warning", "watch")
@@ -64,7 +102,12 @@ def sensitivity(records):
 
 
 if __name__ == "__main__":
-    records = cases(real_recording())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path)
+    parser.add_argument("--quick", action="store_true")
+    arguments = parser.parse_args()
+    real = real_recording(arguments.file) if arguments.file else real_recording()
+    records = cases(real)
     columns = [
         "Warning leads (s)",
         "False (min)",
@@ -74,19 +117,24 @@ if __name__ == "__main__":
         "Episodes",
     ]
     table("Worse data", ["Data", *columns], (row(name, each) for name, each in records.items()))
+    table("Other intervals", ["Log", *columns], other_intervals(real))
+    begun = (f"Begun {minutes} min before" for minutes in LATE_STARTS_MIN)
+    table("Warning lead (s) of a short recording", ["Column", *begun], late_starts(real))
     ablations = {
         "All": {},
         "No forecast": {"enabled": False},
         "No violent arcing": {"violent_percent": OFF},
         "No sustained arcing": {"arcing_percent": OFF},
+        "No onset": {"onset_percent": OFF},
+        "No regard for a high current": {"high_percent": OFF, "growth_percent": OFF},
         "No rise": {"growth_percent": OFF},
-        "No rise and no forecast": {"growth_percent": OFF, "enabled": False},
         "No flicker floor": {"flicker_steps": 0},
     }
     plain = records["As recorded"]
     table("Ablation", ["Signals", *columns], (row(n, plain, **c) for n, c in ablations.items()))
-    table(
-        "Sensitivity: shortest warning lead and longest false warning over all five cases",
-        ["Parameter", "Default", "20 % lower", "20 % higher"],
-        sensitivity(records),
-    )
+    if not arguments.quick:
+        table(
+            "Sensitivity: shortest warning lead and longest false warning over all five cases",
+            ["Parameter", "Default", "20 % lower", "20 % higher"],
+            sensitivity(records),
+        )
