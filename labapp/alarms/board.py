@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from labapp.alarms.faults import CLIPPING, DEVIATION, OPEN_LEAD, STUCK
-from labapp.alarms.screen import CONFIRM_S
+from labapp.alarms.detection.faults import CLIPPING, DEVIATION, OPEN_LEAD, STUCK
+from labapp.alarms.detection.screen import CONFIRM_S
 from labapp.records import Event, Kind, State, settles
 
 POSSIBLE = Kind.POSSIBLE_FLASHOVER.value

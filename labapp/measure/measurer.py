@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from labapp.measure.harmonics import fit_harmonics, mains_frequency_hz
-from labapp.measure.presence import GHOST, carries_nothing, least_current_ma
+from labapp.measure.presence import Presence
 from labapp.measure.shorts import ShortFinder
-from labapp.records import Bools, Flag, Floats, Ints, Records
+from labapp.records import Flag, Floats, Ints, Records
 from labapp.rig import Calibration, Rig
 from labapp_drivers import Stream
 
@@ -43,10 +43,7 @@ class Measurer:
         self._open_peak_ma = np.zeros(self._count)  # of the half-cycle that a record cut in two
         self._mains_hz: float = rig.mains_hz  # as last found
         self._after_loss = after_loss
-        names = [each.input for each in rig.inputs]
-        scan = [names.index(n) for n in rig.daq.scan_order] if rig.daq else []
-        scan = scan or list(range(len(names)))
-        self._scanned_before = [scan[scan.index(index) - 1] for index in range(self._count)]
+        self._presence = Presence(rig, self.scale, self._range_v)
         self._flowing = np.zeros(self._count, bool)
         self._shorts = ShortFinder(
             self._count,
@@ -139,32 +136,10 @@ class Measurer:
         if rig.divider:
             flags |= Flag.NO_VOLTAGE.value * (not energised)
             row["voltage_kv"] = np.float32(np.nan if missing[-1] else voltage_kv)
-        nothing = self._carry_nothing(row, voltage_kv if energised else None)
+        nothing = self._presence.nothing(row, voltage_kv if energised else None)
         row["flags"] = (flags[:count] | Flag.NO_CURRENT.value * nothing).astype(np.uint8)
         self._flowing = ~nothing & ~np.isnan(row["rms_ma"])
         return _one_record(row)
-
-    def _carry_nothing(self, row: dict[str, Any], measured_kv: float | None) -> Bools:
-        """Return which inputs hold only hum and noise."""
-        count, rig = self._count, self._rig
-        current_ma = row["rms_ma"]
-        if "fundamental_ma" in row:
-            inputs = np.append(row["fundamental_ma"], measured_kv or 0.0)[: len(self.scale)]
-            ghost_ma = GHOST * (inputs / self.scale)[self._scanned_before] * self.scale[:count]
-            current_ma = row["fundamental_ma"] - np.nan_to_num(np.abs(ghost_ma))
-            # The divider's ghost is in phase with the voltage, so it cannot be the capacitive part.
-            capacitive_ma = np.abs(row["fundamental_ma"] * np.sin(np.radians(row["phase_deg"])))
-            after_divider = np.array(self._scanned_before) == count
-            current_ma = np.where(after_divider, np.fmax(current_ma, capacitive_ma), current_ma)
-        nothing = carries_nothing(
-            current_ma,
-            (self._range_v * np.abs(self.scale))[:count],
-            least_current_ma(measured_kv or rig.voltage_kv, rig.mains_hz),
-            no_voltage=rig.divider is not None and measured_kv is None,
-        )
-        if "thd_percent" in row:  # which is missing where there is no mains in the signal
-            nothing |= np.isnan(row["thd_percent"]) & ~np.isnan(row["rms_ma"])
-        return nothing
 
     def _analyse(
         self, signal: Floats, high: Floats, low: Floats, energised: bool

@@ -7,10 +7,10 @@ is compared with the last few tenths of a second, so that no level has to be lea
 
 import math
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
+from labapp.measure.half_cycles import SLOTS, HalfCycles, half_cycle_rms, half_cycles
 from labapp.records import (
     COLLAPSED_PERCENT,
     RESTRIKE_S,
@@ -19,21 +19,13 @@ from labapp.records import (
     Floats,
     Ints,
     nans,
-    trailing,
-    trailing_range,
 )
 
-_SLOTS = 4  # a half-cycle is tried at so many starting points, as an arc begins at any phase
-_LOOK_AHEAD_SLOTS = 2 * _SLOTS  # the last cycle of a second waits, so that it is seen whole
+_LOOK_AHEAD_SLOTS = 2 * SLOTS  # the last cycle of a second waits, so that it is seen whole
 _BEFORE_S = 0.3  # "just before": longer than an arc's last rush, shorter than a reclosing
 _STEP_S = 0.1  # how often "just before" moves on
-# A current is sustained at what it exceeds for three quarters of a half-cycle. Leakage pulses flow
-# near the crests only, so however high they are, they sustain little.
-_SUSTAINED_QUANTILE = 0.25
 _SURGE = 3.0  # sustained over the RMS just before; a sine must grow 5.5-fold for this
-_FLAT_TOP = 0.8  # sustained over the peak: a sine has 0.38, a clamped short circuit nearly 1
 _SQUARE_RMS = 0.8  # RMS over the peak, of which a sine has 0.71; a cheap first test for a flat top
-_LOWEST_CLAMP = 0.05  # of the input's range; a lower flat top is only a converter's step
 _SINE_SUSTAINED = 0.54  # of its RMS
 _FLAT_TOP_RISE = 1.5  # a clamp hides most of the rise on a wet specimen
 _AGAINST_CLAMP = 0.92  # RMS over the clamp, of a leakage so large that even a dip leaves it flat
@@ -41,6 +33,7 @@ _BEYOND_LEAKAGE_MA = 500.0  # sustained, which is about the 1 A RMS at which sta
 _BEYOND_LEAKAGE_RISE = 100.0  # for a weak supply, whose short circuit stays under that
 _ECHO = 0.25  # an input under this share of the highest one only shows its crosstalk
 _GHOST = 0.005  # an input under this share of a surge may hold nothing but the surge's ghost
+_ENVELOPE = (0.1, 0.9)  # the quantiles between which a witness stayed just before
 _WAS_OFF = 0.2  # of its recent level
 _MEMORY_S = 600  # over so long the levels from before a switch-off fade by 1/e
 _LAST_RUSH = 10.0  # a last sample this far over the RMS before may be what broke the stream
@@ -53,21 +46,6 @@ class _Evidence(IntEnum):
     OVERLOAD = 1  # more than any leakage, but the supply held
     DOUBTFUL = 2  # more than any leakage, and the supply cannot be judged
     SHORT = 3
-
-
-class _HalfCycles(NamedTuple):
-    """Overlapping half-cycles, as (inputs, half-cycles)."""
-
-    rms_v: Floats
-    sustained_v: Floats
-    flat: Bools
-    alternating: Bools  # a switching transient or a jump of the offset goes one way only
-
-    def part(self, which: slice) -> "_HalfCycles":
-        rms_v, sustained_v, flat, alternating = self
-        return _HalfCycles(
-            rms_v[:, which], sustained_v[:, which], flat[:, which], alternating[:, which]
-        )
 
 
 class ShortFinder:
@@ -86,7 +64,7 @@ class ShortFinder:
         self._positions, self._scale, self._range_v = positions, scale, range_v
         self._energised_v = energised_v
         self._rate_hz = rate_hz
-        self._slot = max(round(rate_hz / mains_hz / 2 / _SLOTS), 1)  # in samples
+        self._slot = max(round(rate_hz / mains_hz / 2 / SLOTS), 1)  # in samples
         self._slot_s = self._slot / rate_hz
         self._waiting: Floats = np.empty((len(scale), 0))
         self._offset_v: Floats = nans(len(scale))
@@ -104,7 +82,7 @@ class ShortFinder:
             self._offset_v = np.where(np.isnan(self._offset_v), first_v, self._offset_v)
         samples = np.hstack([self._waiting, volts - self._offset_v[:, None]])
         slots = samples.shape[1] // self._slot
-        count = slots - (_SLOTS - 1 if last else _LOOK_AHEAD_SLOTS)
+        count = slots - (SLOTS - 1 if last else _LOOK_AHEAD_SLOTS)
         found = {name: nans(self._positions) for name in SHORT_COLUMNS}
         found["short_length_s"][:] = 0
         if count > 0:
@@ -120,9 +98,7 @@ class ShortFinder:
     def _examine(
         self, samples: Floats, count: int, start_s: float, flowing: Bools, found: dict[str, Floats]
     ) -> None:
-        slots = samples.reshape(len(samples), -1, self._slot)
-        squares = np.einsum("ijk,ijk->ji", slots, slots)[: count + _SLOTS - 1]
-        rms_v = np.sqrt(trailing(squares, _SLOTS, count).mean(axis=2) / self._slot).T
+        rms_v = half_cycle_rms(samples, self._slot, count)
         step = round(_STEP_S / self._slot_s)
         if not self._before_v.size:
             self._remember(rms_v[:, :step])
@@ -134,7 +110,7 @@ class ShortFinder:
             self._remember(rms_v)
             return
 
-        cycles = self._half_cycles(samples, rms_v, suspects)
+        cycles = half_cycles(samples, self._slot, rms_v, self._range_v[: self._positions], suspects)
         evidence = np.zeros((self._positions, count), np.int8)
         supply, before_kv = nans(count), nans(count)
         for first in range(0, count, step):
@@ -147,7 +123,7 @@ class ShortFinder:
             best = evidence[index].max()
             at = self._one_arc(np.flatnonzero(evidence[index] == best), start_s)
             found["short_start_s"][index] = start_s + at[0] * self._slot_s
-            found["short_length_s"][index] = (at[-1] - at[0] + _SLOTS) * self._slot_s
+            found["short_length_s"][index] = (at[-1] - at[0] + SLOTS) * self._slot_s
             found["short_before_kv"][index] = before_kv[at[0]]
             if best != _Evidence.DOUBTFUL:
                 found["short_supply_percent"][index] = 100 * np.median(supply[at])
@@ -160,27 +136,7 @@ class ShortFinder:
         lowest_v = np.minimum(np.median(self._before_v[own], axis=1), rms_v[own].min(axis=1))
         return np.flatnonzero((highest_v > _SURGE * lowest_v) | (highest_v > _SQUARE_RMS * peak_v))
 
-    def _half_cycles(self, samples: Floats, rms_v: Floats, suspects: Ints) -> _HalfCycles:
-        count, length = rms_v.shape[1], _SLOTS * self._slot
-        sustained_v = np.zeros((self._positions, count))
-        flat, alternating = np.zeros((2, self._positions, count), bool)
-        rank = int(_SUSTAINED_QUANTILE * length)
-        for index in suspects:
-            # Padded, so that each half-cycle is followed by another even at the stream's end.
-            wave = np.concatenate([samples[index], np.zeros(length)])
-            cycles = np.lib.stride_tricks.sliding_window_view(wave, 2 * length)[:: self._slot]
-            size_v = np.abs(cycles[:count, :length])
-            level_v = sustained_v[index] = np.partition(size_v, rank, axis=1)[:, rank]
-            flat[index] = (level_v > _FLAT_TOP * size_v.max(axis=1)) & (
-                level_v > _LOWEST_CLAMP * self._range_v[index]
-            )
-            both_ways_v = np.minimum(cycles[:count].max(axis=1), -cycles[:count].min(axis=1))
-            # An arc's last half-cycle is followed by nothing, so the one before it speaks for it.
-            _, both_ways_v = trailing_range(np.append(nans(_SLOTS), both_ways_v), _SLOTS + 1, count)
-            alternating[index] = both_ways_v > _FLAT_TOP * level_v
-        return _HalfCycles(rms_v, sustained_v, flat, alternating)
-
-    def _judge(self, cycles: _HalfCycles, flowing: Bools) -> tuple[Ints, Floats]:
+    def _judge(self, cycles: HalfCycles, flowing: Bools) -> tuple[Ints, Floats]:
         """Return the evidence as (positions, half-cycles), and the share of the supply left."""
         own, sustained_v = slice(self._positions), cycles.sustained_v
         usual_v = np.median(self._before_v[own], axis=1)[:, None]
@@ -226,7 +182,7 @@ class ShortFinder:
         because hum and crosstalk keep others up.
         """
         own, limit = slice(self._positions), COLLAPSED_PERCENT / 100
-        low_v, high_v = np.quantile(self._before_v, [0.1, 0.9], axis=1)[..., None]
+        low_v, high_v = np.quantile(self._before_v, _ENVELOPE, axis=1)[..., None]
         witness = np.ones(rms_v.shape, bool)
         witness[own] = ~surging
         least_v = np.full(rms_v.shape, self._energised_v)
@@ -252,7 +208,7 @@ class ShortFinder:
 
     def _note_last_rush(self, samples: Floats, start_s: float, found: dict[str, Floats]) -> None:
         """An arc can break the stream before one whole half-cycle of it has arrived."""
-        last_v = np.abs(samples[: self._positions, -_SLOTS * self._slot :])
+        last_v = np.abs(samples[: self._positions, -SLOTS * self._slot :])
         if not (last_v.size and self._before_v.size) or found["short_length_s"].any():
             return
         peak_v = np.nan_to_num(last_v.max(axis=1))

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from labapp.alarms import Board, faults
+from labapp.alarms import Board
+from labapp.alarms.detection import faults
 from labapp.monitor import Monitor
 from labapp.records import Event, Kind, State, fault_event
 

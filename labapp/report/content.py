@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from labapp import __version__
-from labapp.alarms.faults import DEVIATION
+from labapp.alarms.detection.faults import DEVIATION
 from labapp.backtest.figure import draw_insulator
 from labapp.backtest.skill import Skill
 from labapp.records import (

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from labapp.alarms.baseline import Baseline, Usual
-from labapp.alarms.signals import At, Outlook, Signal, Signals
 from labapp.alarms.timers import Latch
+from labapp.alarms.warning.baseline import Baseline, Usual
+from labapp.alarms.warning.evidence import At, Outlook, Signal
+from labapp.alarms.warning.signals import Signals
 from labapp.records import Bools, Event, Ints, Kind, State, Table
 from labapp.rig import AlarmSettings
 

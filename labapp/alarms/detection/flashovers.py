@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from labapp.alarms.arcs import Arcs, Finding, flashover_event, possible_event
-from labapp.alarms.outages import Outage
-from labapp.alarms.supply import Voltage
+from labapp.alarms.detection.arcs import Arcs, Finding, flashover_event, possible_event
+from labapp.alarms.detection.outages import Outage
+from labapp.alarms.detection.supply import Voltage
 from labapp.alarms.timers import records_in
 from labapp.records import Bools, Event, Flag, Floats, Records, Tail, nans, shows_arc, trailing
 
@@ -63,7 +63,7 @@ class Flashovers:
             {*surges, *deaths}, key=lambda at: (at[0], at not in surges, at)
         ):
             lately = slice(record, record + kept + 1)
-            arced = found[lately].any(axis=0)
+            arced = np.asarray(found[lately].any(axis=0))
             now_s, outage = float(records.time_s[record]), surges.get((record, index))
             if outage and np.isnan(length_s[record, index]):  # there were no waveforms
                 event = _by_rms(outage, now_s, bool(voltage.absent[record]))

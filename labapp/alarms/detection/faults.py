@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.alarms.supply import Voltage
+from labapp.alarms.detection.supply import Voltage
 from labapp.alarms.timers import Debounce, latest, records_in
 from labapp.records import (
     Bools,
@@ -89,7 +89,7 @@ class InputFaults:
         often = trailing_sum(clipped, _CLIPPED_OF[1], len(records)) >= _CLIPPED_OF[0]
         changes = {
             OPEN_LEAD: self.open_lead.feed(is_open, arced | (present & ~dead)),
-            STUCK: self.stuck.feed(stuck, present),
+            STUCK: self.stuck.feed(stuck, flags & (Flag.STUCK | Flag.MISSING).value == 0),
             CLIPPING: self.clipping.feed(often, ~often),
         }
         return [

@@ -1,4 +1,4 @@
-"""The first stage of the monitor: what is energised, what has flashed over, and what is faulty.
+"""Sorting out the records: what is energised, what has flashed over, and what is faulty.
 
 It works on the records as they are, at any interval, and learns no level.
 """
@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.alarms.arcs import Finding
-from labapp.alarms.connection import Connection
-from labapp.alarms.falls import Falls
-from labapp.alarms.faults import (
+from labapp.alarms.detection.arcs import Finding
+from labapp.alarms.detection.connection import Connection
+from labapp.alarms.detection.falls import Falls
+from labapp.alarms.detection.faults import (
     CLIPPING,
     DEVIATION,
     NO_VOLTAGE,
@@ -21,9 +21,9 @@ from labapp.alarms.faults import (
     InputFaults,
     VoltageLoss,
 )
-from labapp.alarms.flashovers import Flashovers
-from labapp.alarms.outages import Outage, Outages
-from labapp.alarms.supply import Supply, Voltage
+from labapp.alarms.detection.flashovers import Flashovers
+from labapp.alarms.detection.outages import Outage, Outages
+from labapp.alarms.detection.supply import Supply, Voltage
 from labapp.alarms.timers import Run, latest, records_in
 from labapp.records import Bools, Event, Flag, Floats, Kind, Records, State, shows_arc
 
