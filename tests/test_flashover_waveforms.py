@@ -137,6 +137,40 @@ def on_again_wetter_at_a_low_voltage(scene):
     scene.leakage_ma[0, scene.during(10)] *= 25
 
 
+def switched_on_against_the_clamp(scene):
+    scene.leakage_ma[0] = 20
+    scene.off(0, 10.4)
+    scene.flash(0, 20)
+
+
+def reclosed_against_the_clamp(scene):
+    scene.leakage_ma[0] = 20
+    scene.off(scene.flash(2, 5), 12.4)
+    scene.flash(0, 25)
+
+
+def a_quick_ramp_on_a_wet_specimen(scene):
+    scene.leakage_ma[0] *= 100
+    scene.voltage = ((scene.time_s - 5) / scene.random.uniform(2, 10)).clip(0, 1)
+
+
+def a_dip_on_a_clipping_specimen(scene):
+    scene.leakage_ma[0] = 20
+    scene.voltage[scene.during(15.3, 15.5)] = 0.35
+
+
+def bursts_on_every_position(scene):
+    for row in scene.leakage_ma:
+        for start_s in np.arange(1, 29, 2.5) + scene.random.uniform(0, 1, 12):
+            burst = scene.during(start_s, start_s + scene.random.uniform(0.2, 1.4))
+            row[burst] *= scene.random.uniform(3, 12)
+
+
+def at_the_very_start(scene):
+    scene.short_ma[0, scene.during(0.01, 0.2)], scene.flashovers_s[0] = 5000, [0.01]
+    scene.open(0, 0.2)
+
+
 def lead_breaks(scene):
     scene.open(1, 15.3)
 
@@ -147,7 +181,9 @@ SCENES = [
     after_clipping_pulses, two_together, one_after_another, in_the_last_broken_second,
     in_the_first_second, beside_an_arcing_neighbour, a_stiffer_supply, pulses_up_to_a_switch_off,
     pulses_through_a_neighbours_flashover, a_wet_burst, dips, on_again_wetter_at_a_low_voltage,
-    lead_breaks, a_pulse_before_a_neighbours_trip,
+    lead_breaks, a_pulse_before_a_neighbours_trip, switched_on_against_the_clamp,
+    reclosed_against_the_clamp, a_quick_ramp_on_a_wet_specimen, a_dip_on_a_clipping_specimen,
+    bursts_on_every_position, at_the_very_start,
 ]  # fmt: skip
 
 
@@ -185,7 +221,16 @@ def test_every_flashover_is_found_and_no_other(play, divider, seed):
 @pytest.mark.parametrize("play", [fuse, going_out_twice, pulses_up_to_a_switch_off, dips])
 def test_it_depends_neither_on_clipping_nor_on_the_wiring(play, wiring):
     scene = Scene(30, **wiring)
+    scene.leakage_ma *= max(100 / scene.shunt_ohm, 1)  # a small shunt is for large currents
     play(scene)
+    assert_right(scene, scene.events())
+
+
+@pytest.mark.parametrize("divider", [True, False])
+def test_a_short_circuit_only_five_times_the_leakage_is_found(divider):
+    scene = Scene(30, divider=divider, shunt_ohm=10)
+    scene.leakage_ma[:] = 100
+    scene.flash(0, 15, short_ma=500)
     assert_right(scene, scene.events())
 
 
@@ -226,13 +271,18 @@ def weak_supply(scene):
     scene.flash(0, 15, short_ma=100)
 
 
+def wet_on_a_small_shunt(scene):
+    scene.leakage_ma[0] = 20
+    scene.flash(0, 15, short_ma=700)
+
+
 def fast_fuse(scene):
     scene.open(0, scene.flash(0, 15, cycles=0.2))
 
 
 def only_a_sag(scene):
     scene.collapse_to = 0.75
-    scene.flash(0, 15)
+    scene.flash(0, 15, cycles=25)
 
 
 def no_sag_but_a_trip(scene):
@@ -250,6 +300,7 @@ ALONE = {"positions": 1, "divider": False}
         (going_out, ALONE),
         (weak_supply, {**ALONE, "shunt_ohm": 47, "hum_v": 0.0005}),
         (fuse, {"divider": False, "shunt_ohm": 1}),
+        (wet_on_a_small_shunt, {**ALONE, "shunt_ohm": 10}),
         (fast_fuse, {}),
         (only_a_sag, {"positions": 1}),
         (no_sag_but_a_trip, {}),
@@ -286,7 +337,7 @@ def eventful():
     scene.open(1, scene.flash(1, 110, cycles=0.2))
     scene.off(130)
     records = scene.records()
-    events = new_monitor(3, test_kv=TEST_KV).feed(records).events
+    events = new_monitor(3, wiring=Scene(0).rig().wiring).feed(records).events
     assert {event.kind for event in events} == {
         Kind.STATE, Kind.ARC_ENDED, Kind.POSSIBLE_FLASHOVER, Kind.FAULT, Kind.CLEARED
     }  # fmt: skip
@@ -298,7 +349,7 @@ def eventful():
 @given(cuts=st.lists(st.integers(0, 150), max_size=12) | st.just(range(150)))
 def test_neither_blocks_nor_a_restart_change_the_decision(eventful, cuts):
     records, whole = eventful
-    monitor, events = new_monitor(3, test_kv=TEST_KV), []
+    monitor, events = new_monitor(3, wiring=Scene(0).rig().wiring), []
     for rows in np.split(np.arange(150), sorted(cuts)):
         events += monitor.feed(records.rows(rows)).events
         monitor = Monitor.restore(monitor.save()) if len(cuts) < 4 else monitor

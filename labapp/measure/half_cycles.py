@@ -12,7 +12,7 @@ SLOTS = 4  # a half-cycle is tried at so many starting points, as an arc begins 
 # near the crests only, so however high they are, they sustain little.
 _SUSTAINED_QUANTILE = 0.25
 _FLAT_TOP = 0.8  # sustained over the peak: a sine has 0.38, a clamped short circuit nearly 1
-_LOWEST_CLAMP = 0.05  # of the input's range; a lower flat top is only a converter's step
+LOWEST_CLAMP = 0.05  # of the input's range; a lower flat top is only a converter's step
 
 
 class HalfCycles(NamedTuple):
@@ -53,7 +53,7 @@ def half_cycles(
         size_v = np.abs(cycles[:count, :length])
         level_v = sustained_v[index] = np.partition(size_v, rank, axis=1)[:, rank]
         flat[index] = (level_v > _FLAT_TOP * size_v.max(axis=1)) & (
-            level_v > _LOWEST_CLAMP * range_v[index]
+            level_v > LOWEST_CLAMP * range_v[index]
         )
         both_ways_v = np.minimum(cycles[:count].max(axis=1), -cycles[:count].min(axis=1))
         # An arc's last half-cycle is followed by nothing, so the one before it speaks for it.

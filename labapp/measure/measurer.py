@@ -51,7 +51,7 @@ class Measurer:
             np.where(np.isfinite(self._range_v), self._range_v, _USUAL_RANGE_V),
             stream.rate_hz,
             rig.mains_hz,
-            _ENERGISED * rig.voltage_kv / self.scale[-1],
+            rig.voltage_kv,
         )
 
     def feed(self, volts: Floats) -> list[Records]:

@@ -14,9 +14,7 @@ _FAINT = 0.001
 _FAINT_WITHOUT_VOLTAGE = 0.003  # with nothing on the divider, less doubt is needed
 # A dry insulator has 10 pF or more, and draws that capacitive current however clean it is.
 _LEAST_CAPACITANCE_F = 2.5e-12
-_FAR_BELOW_THE_OTHERS = (
-    0.1  # of their median: with a small shunt, hum is more than that least current
-)
+_FAR_BELOW_THE_OTHERS = 0.2  # of their median, since behind a small shunt hum is more than that
 _GHOST = 0.003  # a multiplexed converter shows up to this share of the input scanned before
 
 

@@ -5,37 +5,28 @@ the supply collapses. Everything here is in volts at the inputs, where crosstalk
 is compared with the last few tenths of a second, so that no level has to be learnt.
 """
 
-import math
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from labapp.measure.half_cycles import SLOTS, HalfCycles, half_cycle_rms, half_cycles
-from labapp.records import (
-    COLLAPSED_PERCENT,
-    RESTRIKE_S,
-    SHORT_COLUMNS,
-    Bools,
-    Floats,
-    Ints,
-    nans,
-)
+from labapp.measure.witnesses import Witnesses
+from labapp.records import LONGEST_DOUBT_S, RESTRIKE_S, SHORT_COLUMNS, Bools, Floats, Ints, nans
 
 _LOOK_AHEAD_SLOTS = 2 * SLOTS  # the last cycle of a second waits, so that it is seen whole
-_BEFORE_S = 0.3  # "just before": longer than an arc's last rush, shorter than a reclosing
 _STEP_S = 0.1  # how often "just before" moves on
-_SURGE = 3.0  # sustained over the RMS just before; a sine must grow 5.5-fold for this
+_LONGEST_ARC_S = 10.0  # "just before" waits no longer for a short circuit to end
+_SURGE = 2.0  # sustained over the RMS just before; noise never does that, and a sine needs 3.7
 _SQUARE_RMS = 0.8  # RMS over the peak, of which a sine has 0.71; a cheap first test for a flat top
-_SINE_SUSTAINED = 0.54  # of its RMS
-_FLAT_TOP_RISE = 1.5  # a clamp hides most of the rise on a wet specimen
-_AGAINST_CLAMP = 0.92  # RMS over the clamp, of a leakage so large that even a dip leaves it flat
-_BEYOND_LEAKAGE_MA = 500.0  # sustained, which is about the 1 A RMS at which standard tests trip
+# A clamp hides the rise on a wet specimen. But a sine that is still flat on a share s of the supply
+# had, on the whole of it, an RMS within s / 7 of the clamp.
+_CLAMP_HIDES = 1 / 7
+_BEYOND_LEAKAGE_MA = 250.0  # sustained: half the 1 A RMS at which standard tests trip
 _BEYOND_LEAKAGE_RISE = 100.0  # for a weak supply, whose short circuit stays under that
-_ECHO = 0.25  # an input under this share of the highest one only shows its crosstalk
-_GHOST = 0.005  # an input under this share of a surge may hold nothing but the surge's ghost
-_ENVELOPE = (0.1, 0.9)  # the quantiles between which a witness stayed just before
-_WAS_OFF = 0.2  # of its recent level
-_MEMORY_S = 600  # over so long the levels from before a switch-off fade by 1/e
+_ECHO = 0.25  # an input under this share of the highest, now or just before, is not the one
+_FAINT_ECHO = 0.02  # no crosstalk is that strong
+_DEEP_COLLAPSE = 0.3  # of the supply; a dip of the mains seldom goes so low
 _LAST_RUSH = 10.0  # a last sample this far over the RMS before may be what broke the stream
 
 
@@ -43,13 +34,42 @@ class _Evidence(IntEnum):
     """What a half-cycle shows of one position, the weakest first."""
 
     NOTHING = 0
-    OVERLOAD = 1  # more than any leakage, but the supply held
+    OVERLOAD = 1  # more than any leakage, but the supply held or only sagged
     DOUBTFUL = 2  # more than any leakage, and the supply cannot be judged
-    SHORT = 3
+    CLOSED = 3  # the same as the supply came on, and it stayed down: a short circuit if it ends
+    SHORT = 4
+
+
+class _Surge(NamedTuple):
+    """Some half-cycles of one position. Times count from the stream's start."""
+
+    start_s: Floats
+    evidence: Ints
+    supply: Floats
+    before_kv: Floats
+    was_off: Bools
+
+    def part(self, which: Bools | Ints | slice) -> "_Surge":
+        return _Surge._make(each[which] for each in self)
+
+    def strongest(self) -> "_Surge":
+        """Return the part with the best evidence, and what may have been the same arc."""
+        best = self.part(self.evidence == self.evidence.max())
+        arc = self.part(self.evidence >= min(best.evidence[0], _Evidence.DOUBTFUL))
+        count = len(arc.start_s)
+        supply = np.full(count, np.median(best.supply))
+        return arc._replace(evidence=np.full(count, best.evidence[0]), supply=supply)
+
+    def then(self, later: "_Surge") -> "_Surge":
+        return _Surge._make(np.append(a, b) for a, b in zip(self, later, strict=True))
 
 
 class ShortFinder:
-    """Takes one stream's samples, a second at a time, and gives the records' `SHORT_COLUMNS`."""
+    """Takes one stream's samples, a second at a time, and gives the records' `SHORT_COLUMNS`.
+
+    A short circuit is given at once. Any other surge is given when it has ended, since switching
+    on a wet specimen looks just the same until it goes on.
+    """
 
     def __init__(
         self,
@@ -58,177 +78,162 @@ class ShortFinder:
         range_v: Floats,
         rate_hz: float,
         mains_hz: float,
-        energised_v: float,
+        test_kv: float,
     ) -> None:
-        """`scale` is mA or kV per volt. A divider shows a voltage above `energised_v`."""
+        """`scale` is mA or kV per volt."""
         self._positions, self._scale, self._range_v = positions, scale, range_v
-        self._energised_v = energised_v
         self._rate_hz = rate_hz
         self._slot = max(round(rate_hz / mains_hz / 2 / SLOTS), 1)  # in samples
         self._slot_s = self._slot / rate_hz
+        self._witnesses = Witnesses(positions, range_v, test_kv / scale[-1], self._slot_s)
         self._waiting: Floats = np.empty((len(scale), 0))
         self._offset_v: Floats = nans(len(scale))
-        self._before_v: Floats = np.empty((len(scale), 0))  # the RMS of the last calm half-cycles
-        self._energised_levels_v: Floats = np.zeros(len(scale))
+        self._received = 0  # samples
+        self._surging_s = 0.0  # for so long "just before" has stood still
+        self._open: dict[int, _Surge] = {}  # by position's index: those that have not ended
 
     def feed(self, volts: Floats, flowing: Bools, last: bool = False) -> dict[str, Floats]:
         """Take a second's (inputs, samples), or what there is of the stream's `last` one.
 
         `flowing` says which positions carried current in the second before.
         """
-        start_s = -self._waiting.shape[1] / self._rate_hz
         if np.isnan(self._offset_v).any() and volts.size:
             first_v = np.median(volts, axis=1)
             self._offset_v = np.where(np.isnan(self._offset_v), first_v, self._offset_v)
         samples = np.hstack([self._waiting, volts - self._offset_v[:, None]])
+        record_s = self._received / self._rate_hz
+        first_s = record_s - self._waiting.shape[1] / self._rate_hz
+        self._received += volts.shape[1]
         slots = samples.shape[1] // self._slot
-        count = slots - (SLOTS - 1 if last else _LOOK_AHEAD_SLOTS)
-        found = {name: nans(self._positions) for name in SHORT_COLUMNS}
-        found["short_length_s"][:] = 0
-        if count > 0:
-            self._waiting = samples[:, count * self._slot :]
-            self._examine(samples[:, : slots * self._slot], count, start_s, flowing, found)
-        if last:
-            self._note_last_rush(samples, start_s, found)
-        elif not found["short_length_s"].any():
+        count = max(slots - (SLOTS - 1 if last else _LOOK_AHEAD_SLOTS), 0)
+        self._waiting = samples[:, count * self._slot :]
+        start_s = first_s + self._slot_s * np.arange(count)
+        surges = self._examine(samples[:, : slots * self._slot], start_s, flowing) if count else {}
+        ready = self._ready(surges, first_s + count * self._slot_s, last)
+        if last and not ready:
+            ready = self._last_rush(samples)
+        if not (last or surges):
             mean_v = volts.mean(axis=1)
             self._offset_v = np.where(np.isnan(mean_v), self._offset_v, mean_v)
+
+        found = {name: nans(self._positions) for name in SHORT_COLUMNS}
+        found["short_length_s"][:] = 0
+        for index, surge in ready.items():
+            found["short_start_s"][index] = surge.start_s[0] - record_s
+            found["short_length_s"][index] = np.ptp(surge.start_s) + SLOTS * self._slot_s
+            found["short_before_kv"][index] = surge.before_kv[0]
+            if surge.evidence[0] != _Evidence.DOUBTFUL:
+                found["short_supply_percent"][index] = 100 * surge.supply[0]
         return found
 
-    def _examine(
-        self, samples: Floats, count: int, start_s: float, flowing: Bools, found: dict[str, Floats]
-    ) -> None:
+    def _examine(self, samples: Floats, start_s: Floats, flowing: Bools) -> dict[int, _Surge]:
+        """Return the half-cycles in which each position surged."""
+        witnesses, count = self._witnesses, len(start_s)
         rms_v = half_cycle_rms(samples, self._slot, count)
-        step = round(_STEP_S / self._slot_s)
-        if not self._before_v.size:
-            self._remember(rms_v[:, :step])
-        self._energised_levels_v = np.fmax(
-            self._energised_levels_v * math.exp(-1 / _MEMORY_S), self._before_v.min(axis=1)
-        )
-        suspects = self._suspects(samples, rms_v)
-        if not len(suspects):
-            self._remember(rms_v)
-            return
+        witnesses.begin_second(rms_v, flowing)
+        if not len(suspects := self._suspects(samples, rms_v)):
+            witnesses.remember(rms_v)
+            self._surging_s = 0.0
+            return {}
 
         cycles = half_cycles(samples, self._slot, rms_v, self._range_v[: self._positions], suspects)
         evidence = np.zeros((self._positions, count), np.int8)
+        was_off = np.zeros(evidence.shape, bool)
         supply, before_kv = nans(count), nans(count)
-        for first in range(0, count, step):
-            part = slice(first, first + step)
-            if len(samples) > self._positions:
-                before_kv[part] = np.median(self._before_v[-1]) * self._scale[-1]
+        step = round(_STEP_S / self._slot_s)
+        for part in (slice(first, first + step) for first in range(0, count, step)):
+            before_kv[part], was_off[:, part] = self._before_kv(), witnesses.was_off()[:, None]
             evidence[:, part], supply[part] = self._judge(cycles.part(part), flowing)
-            self._remember(rms_v[:, part][:, (evidence[:, part] < _Evidence.DOUBTFUL).all(axis=0)])
-        for index in np.flatnonzero(evidence.any(axis=1)):
-            best = evidence[index].max()
-            at = self._one_arc(np.flatnonzero(evidence[index] == best), start_s)
-            found["short_start_s"][index] = start_s + at[0] * self._slot_s
-            found["short_length_s"][index] = (at[-1] - at[0] + SLOTS) * self._slot_s
-            found["short_before_kv"][index] = before_kv[at[0]]
-            if best != _Evidence.DOUBTFUL:
-                found["short_supply_percent"][index] = 100 * np.median(supply[at])
+            strongest = evidence[:, part].max(axis=0)
+            self._surging_s = self._surging_s + _STEP_S if strongest.any() else 0.0
+            patience_s = _LONGEST_ARC_S if _Evidence.SHORT in strongest else LONGEST_DOUBT_S
+            ordinary = (strongest == _Evidence.NOTHING) | (self._surging_s > patience_s)
+            witnesses.remember(rms_v[:, part][:, ordinary])
+        return {
+            index: _Surge(start_s, own, supply, before_kv, was_off[index]).part(own > 0)
+            for index, own in enumerate(evidence)
+            if own.any()
+        }
+
+    def _before_kv(self) -> float:
+        if len(self._scale) == self._positions:
+            return np.nan
+        return float(self._witnesses.usual_v[-1] * self._scale[-1])
 
     def _suspects(self, samples: Floats, rms_v: Floats) -> Ints:
         """Return the positions that are worth a closer look. In most seconds there is none."""
         own = slice(self._positions)
         highest_v = rms_v[own].max(axis=1)
         peak_v = np.maximum(samples[own].max(axis=1), -samples[own].min(axis=1))
-        lowest_v = np.minimum(np.median(self._before_v[own], axis=1), rms_v[own].min(axis=1))
+        lowest_v = np.minimum(self._witnesses.usual_v[own], rms_v[own].min(axis=1))
         return np.flatnonzero((highest_v > _SURGE * lowest_v) | (highest_v > _SQUARE_RMS * peak_v))
 
     def _judge(self, cycles: HalfCycles, flowing: Bools) -> tuple[Ints, Floats]:
         """Return the evidence as (positions, half-cycles), and the share of the supply left."""
         own, sustained_v = slice(self._positions), cycles.sustained_v
-        usual_v = np.median(self._before_v[own], axis=1)[:, None]
-        rose = (sustained_v > _SURGE * usual_v) | (
-            cycles.flat & (sustained_v > _FLAT_TOP_RISE * _SINE_SUSTAINED * usual_v)
-        )
-        # An input that was against its clamp already cannot show a rise.
-        rose &= usual_v < _AGAINST_CLAMP * cycles.rms_v[own]
-        highest = cycles.rms_v[own] >= _ECHO * np.fmax.reduce(cycles.rms_v[own])
-        surging = highest & (rose | cycles.flat)
-        beyond_leakage = rose & (
-            cycles.flat
-            | (sustained_v * self._scale[own, None] > _BEYOND_LEAKAGE_MA)
-            | (flowing[:, None] & (sustained_v > _BEYOND_LEAKAGE_RISE * usual_v))
-        )
-        supply = self._supply_left(cycles.rms_v, surging, surging & beyond_leakage)
-        collapsed = supply < COLLAPSED_PERCENT / 100
+        rms_v, usual_v = cycles.rms_v[own], self._witnesses.usual_v[own, None]
+        grew = sustained_v > _SURGE * usual_v
+        scale = self._scale[own, None]
+        amperes = sustained_v * scale > _BEYOND_LEAKAGE_MA
+        # Crosstalk goes by volts. But behind a small shunt, amperes are few volts.
+        no_echo = rms_v >= np.where(amperes, _FAINT_ECHO, _ECHO) * np.fmax.reduce(rms_v)
+        surging = (grew | cycles.flat) & no_echo
+        surging &= rms_v * scale >= _ECHO * np.fmax.reduce(usual_v * scale)
+        if not surging.any():
+            return np.zeros(surging.shape, np.int8), nans(surging.shape[1])
+        supply = self._witnesses.hear(cycles.rms_v, surging)
+        hidden = _CLAMP_HIDES * np.fmin(supply.share, 1)
+        rose = surging & (grew | (usual_v < (1 - hidden) * rms_v))
+        overwhelming = rose & (cycles.flat | amperes)
+        leapt = rose & flowing[:, None] & (sustained_v > _BEYOND_LEAKAGE_RISE * usual_v)
+        beyond_leakage = overwhelming | leapt
+        # It may have been against its clamp all along, but hardly on so little of the supply.
+        still_flat = surging & cycles.flat & (supply.share < _DEEP_COLLAPSE)
         # Two can flash over together. More than that, and most of them, is a fault of the earth.
-        crowd = surging.sum(axis=0) > max(2, self._positions / 2)
-        evidence = np.select(
-            [
-                ~surging,
-                collapsed & rose & cycles.alternating & ~crowd,
-                collapsed & (beyond_leakage | cycles.flat),
-                beyond_leakage & np.isnan(supply),
-                beyond_leakage,
-            ],
-            [
-                _Evidence.NOTHING,
-                _Evidence.SHORT,
-                _Evidence.DOUBTFUL,
-                _Evidence.DOUBTFUL,
-                _Evidence.OVERLOAD,
-            ],
-            _Evidence.NOTHING,
-        )
-        return evidence, supply
+        arc = rose & cycles.alternating & (rose.sum(axis=0) <= max(2, self._positions / 2))
+        rules = {
+            _Evidence.SHORT: arc & (supply.clear | (beyond_leakage & supply.likely)),
+            _Evidence.CLOSED: arc & overwhelming & supply.closed,
+            _Evidence.DOUBTFUL: (beyond_leakage & (np.isnan(supply.share) | supply.closed))
+            | (supply.likely & (beyond_leakage | still_flat)),
+            _Evidence.OVERLOAD: beyond_leakage,
+        }
+        return np.select(list(rules.values()), list(rules), _Evidence.NOTHING), supply.share
 
-    def _supply_left(self, rms_v: Floats, surging: Bools, beyond_leakage: Bools) -> Floats:
-        """Return the share of the supply that each half-cycle had, or NaN if nothing shows it.
+    def _ready(self, surges: dict[int, _Surge], now_s: float, last: bool) -> dict[int, _Surge]:
+        """Return the strongest part of each surge that can be given now, and keep the others."""
+        ready = {}
+        for index in sorted({*surges, *self._open}):
+            earlier, surge = self._open.pop(index, None), surges.get(index)
+            if earlier and surge:
+                surge = earlier.then(surge)
+            surge = surge or earlier
+            assert surge is not None
+            strongest = surge.strongest()
+            if strongest.evidence[0] == _Evidence.SHORT:
+                ready[index] = self._one_arc(strongest, now_s)
+            elif not last and now_s - surge.start_s[-1] < 2 * self._slot_s:
+                self._open[index] = surge
+            elif not (surge.was_off[0] and np.ptp(surge.start_s) > LONGEST_DOUBT_S - 2 * _STEP_S):
+                ready[index] = strongest
+        return ready
 
-        The divider and every position that does not surge are witnesses. One that falls is enough,
-        because hum and crosstalk keep others up.
-        """
-        own, limit = slice(self._positions), COLLAPSED_PERCENT / 100
-        low_v, high_v = np.quantile(self._before_v, _ENVELOPE, axis=1)[..., None]
-        witness = np.ones(rms_v.shape, bool)
-        witness[own] = ~surging
-        least_v = np.full(rms_v.shape, self._energised_v)
-        least_v[own] = _GHOST * np.fmax.reduce(rms_v[own])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share, steadiness = rms_v / low_v, low_v / high_v
-            share_of_earlier = rms_v / self._energised_levels_v[:, None]
-        # An unsteady witness, such as noise or an arcing neighbour, must fall that much further.
-        fallen = _lowest(share, witness & (share < limit * steadiness))
-        held = np.maximum(_lowest(share, witness & (low_v > least_v)), limit)
-
-        # The supply may be closed onto a fault. Then only the levels before it went off can tell.
-        earlier_v = self._energised_levels_v[:, None]
-        closed_onto = (beyond_leakage & (low_v < _WAS_OFF * earlier_v)[own]).any(axis=0)
-        earlier = _lowest(share_of_earlier, witness & (earlier_v > least_v) & closed_onto)
-        return np.where(np.isnan(fallen), np.where(np.isnan(held), earlier, held), fallen)
-
-    def _one_arc(self, at: Ints, start_s: float) -> Ints:
+    def _one_arc(self, surge: _Surge, now_s: float) -> _Surge:
         """Leave out the end of an arc from the second before, if a new one follows it."""
-        pauses = np.flatnonzero(np.diff(at) * self._slot_s > RESTRIKE_S)
-        carried_over = start_s + at[0] * self._slot_s < 0
-        return at[pauses[0] + 1 :] if len(pauses) and carried_over else at
+        pauses = np.flatnonzero(np.diff(surge.start_s) > RESTRIKE_S)
+        carried_over = surge.start_s[0] < now_s - 1 + 2 * self._slot_s
+        return surge.part(slice(pauses[0] + 1, None)) if len(pauses) and carried_over else surge
 
-    def _note_last_rush(self, samples: Floats, start_s: float, found: dict[str, Floats]) -> None:
+    def _last_rush(self, samples: Floats) -> dict[int, _Surge]:
         """An arc can break the stream before one whole half-cycle of it has arrived."""
         last_v = np.abs(samples[: self._positions, -SLOTS * self._slot :])
-        if not (last_v.size and self._before_v.size) or found["short_length_s"].any():
-            return
+        if not (last_v.size and self._witnesses.known):
+            return {}
         peak_v = np.nan_to_num(last_v.max(axis=1))
         index = int(peak_v.argmax())
-        usual_v = np.median(self._before_v[index])
-        if peak_v[index] > min(_LAST_RUSH * usual_v, max(self._range_v[index] / 2, 2 * usual_v)):
-            length_s = last_v.shape[1] / self._rate_hz
-            found["short_start_s"][index] = start_s + samples.shape[1] / self._rate_hz - length_s
-            found["short_length_s"][index] = length_s
-            if len(samples) > self._positions:
-                found["short_before_kv"][index] = np.median(self._before_v[-1]) * self._scale[-1]
-
-    def _remember(self, rms_v: Floats) -> None:
-        kept = round(_BEFORE_S / self._slot_s)
-        rms_v = rms_v[:, -kept:]
-        if self._before_v.size and np.isnan(rms_v).any():  # a missing input is as it was
-            rms_v = np.where(np.isnan(rms_v), self._before_v[:, -1:], rms_v)
-        self._before_v = np.hstack([self._before_v, rms_v])[:, -kept:]
-
-
-def _lowest(values: Floats, chosen: Bools) -> Floats:
-    """Return the lowest chosen value of each column, or NaN if none is chosen."""
-    return np.asarray(np.fmin.reduce(np.where(chosen, values, np.nan)))
+        usual_v, half_range_v = self._witnesses.usual_v[index], self._range_v[index] / 2
+        if not peak_v[index] > min(_LAST_RUSH * usual_v, max(half_range_v, _SURGE * usual_v)):
+            return {}
+        start_s = (self._received - last_v.shape[1]) / self._rate_hz
+        values = (start_s, _Evidence.DOUBTFUL, np.nan, self._before_kv(), False)
+        return {index: _Surge(*[np.array([value]) for value in values])}

@@ -31,6 +31,7 @@ from labapp.records.tables import (
     CONDITIONS,
     FORECAST_EVERY_S,
     HORIZONS_S,
+    LONGEST_DOUBT_S,
     QUANTITIES,
     RESTRIKE_S,
     SHORT_COLUMNS,
@@ -39,6 +40,7 @@ from labapp.records.tables import (
     Forecasts,
     Records,
     Table,
+    Wiring,
     shows_arc,
 )
 
@@ -47,6 +49,7 @@ __all__ = [
     "CONDITIONS",
     "FORECAST_EVERY_S",
     "HORIZONS_S",
+    "LONGEST_DOUBT_S",
     "QUANTITIES",
     "RESTRIKE_S",
     "SHORT_COLUMNS",
@@ -63,6 +66,7 @@ __all__ = [
     "Table",
     "Tail",
     "UserError",
+    "Wiring",
     "arc_details",
     "clock",
     "corrected",

@@ -15,7 +15,8 @@ HORIZONS_S = (5, 60, 300)
 # A short circuit leaves a tenth of the supply or so, and crosstalk can make that look like half.
 # Leakage pulses pull even a weak supply down by far less.
 COLLAPSED_PERCENT = 65.0
-_SAGGED_PERCENT = 85.0  # a supply that a heavy current pulls down this far may be shorted
+_SAGGED_PERCENT = 90.0  # a supply that a heavy current pulls down this far may be shorted
+LONGEST_DOUBT_S = 2.0  # any protection clears a short circuit sooner, so a longer surge is a level
 RESTRIKE_S = 0.25  # an arc that strikes again within this is still the same flashover
 # What the waveforms showed of a short circuit, in each record and position.
 SHORT_COLUMNS = ("short_start_s", "short_length_s", "short_supply_percent", "short_before_kv")
@@ -117,6 +118,13 @@ QUANTITIES: Mapping[str, Quantity] = {
         "Error ratio", "", "The last hour's mean absolute error over that of persistence"
     ),
 }
+
+
+class Wiring(NamedTuple):
+    """What the monitor is told of the rig. An imported file may come with none of it."""
+
+    test_kv: float | None = None
+    range_ma: tuple[float, ...] | None = None  # the peak at which each position's input clips
 
 
 @dataclass(frozen=True)
