@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from labapp.alarms import Board
-from labapp.records import Event, Kind, Records, State, fault_event, flashover_times
+from labapp.records import Event, Kind, Records, State, Wiring, fault_event, flashover_times
 from onsets import ONSET_S, SHAPES, onset
 from support import (
     arcing,
@@ -85,6 +85,17 @@ def test_a_warning_stays_while_the_current_is_high_and_climbing(forecasts):
     assert first_time(output) < 2030
     assert states(output)[-1] is State.WARNING
     assert states(output).count(State.WARNING) == 1
+
+
+def test_a_warning_stays_through_a_slow_climb_that_the_baseline_follows():
+    climbing = calm(2000, 0.28) * np.linspace(1, 1.3, 2000)
+    output = monitored(np.r_[calm(900, 0.2), arcing(100, 0.28), climbing])
+    assert states(output)[-1] is State.WARNING
+
+
+def test_white_arcing_from_the_start_is_known_by_the_quiet_neighbour():
+    white = np.random.default_rng(0).normal(0.2, 0.016, 300)
+    assert first_time(monitored(np.column_stack([white, calm(300)]))) < 130
 
 
 def test_a_warning_clears_once_a_high_current_has_long_been_steady():
@@ -181,7 +192,7 @@ def test_arcing_during_a_salinity_step_warns_even_with_a_broken_divider_lead():
     blind = Records({**records.columns, **broken, "voltage_kv": 0.0005 * records["voltage_kv"]})
     (flashover,) = source.chamber.flashovers
     for each in (records, blind):
-        output = new_monitor(test_kv=8.66).feed(each)
+        output = new_monitor(wiring=Wiring(8.66)).feed(each)
         assert flashover_times(output.events, 1) == [pytest.approx(flashover.start_s, abs=0.02)]
         assert states(output)[-2:] == [State.WARNING, State.FLASHED_OVER]
 

@@ -79,7 +79,10 @@ class Debounce:
 
 @dataclass
 class Latch:
-    """Stays on from a raising record until `hold` records pass with nothing to keep it."""
+    """Stays on from a raising record until `hold` records pass with nothing to keep it.
+
+    Records in which nothing could be seen do not count as calm.
+    """
 
     hold: int
     calm: Run
@@ -90,10 +93,10 @@ class Latch:
         """Return one that is off."""
         return cls(hold, Run.new(channels), np.zeros(channels, bool))
 
-    def feed(self, raising: Bools, keeping: Bools, reset: Bools) -> Bools:
+    def feed(self, raising: Bools, keeping: Bools, seen: Bools, reset: Bools) -> Bools:
         """Return for each record whether the latch is on."""
         cause = raising | keeping
-        dropped = reset | (self.calm.feed(~cause, cause) > self.hold)
+        dropped = reset | (self.calm.feed(seen, cause) > self.hold)
         on = latest(raising, np.where(self.on, -1, -3)) > latest(dropped, -2)
         self.on = on[-1].copy()
         return np.asarray(on)

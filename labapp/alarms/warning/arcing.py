@@ -14,7 +14,7 @@ _KEEPS_WARNING = 1 / 3
 _KEEPS_WARNING_IN_WIDE_BAND = 1 / 6
 _KEEPS_WATCH = 1 / 8
 _WIDE_BAND = 2.0  # a swing up and a swing down fit in the forecast's band
-_RAISED = 0.5  # of `high_percent`, which is enough for a current that still climbs
+_RAISED_PERCENT = 7.0  # over the recent median, which a steady climb of 0.5 % a minute keeps up
 # Shares of a window that tell arcing from other changes, each counted at a slight swing.
 _SLIGHT = 0.5
 _EACH_WAY = 0.1  # must rise, and must fall, which a ramp does not
@@ -104,8 +104,8 @@ def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     )
     # Nor does a calm, while the current still climbs, or is high and not well on its way down.
     receding = block.motion.level_ma < (1 - TREND_PERCENT / 100) * block.earlier_ma
-    raised = block.above(block.usual.level_ma, _RAISED * settings.high_percent)
-    yield Signal(State.WARNING, raised & block.above(block.earlier_ma, TREND_PERCENT))
+    raised = block.above(block.usual.level_ma, _RAISED_PERCENT)
+    yield Signal(State.WARNING, raised & block.above(block.long_ago_ma, TREND_PERCENT))
     yield Signal(State.WARNING, high & ~receding)
     yield Signal(State.WARNING, block.above(block.usual.level_ma, settings.growth_percent))
 

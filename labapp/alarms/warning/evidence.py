@@ -14,7 +14,8 @@ from labapp.rig import AlarmSettings
 MOST = 1 / 2  # of a window: swings in so much of it raise a warning
 SOME = 0.3  # they raise a watch, or with other evidence a warning
 CLIMB_S = 120  # a climb or a decline is measured from the level of so long ago
-TREND_PERCENT = 2.0  # over that time; a settled current drifts by less
+SLOW_CLIMB_S = 300  # and a climb too slow to show in that, from this
+TREND_PERCENT = 2.0  # over either time; a settled current drifts by less
 _ROUNDING = 1e-4  # readings in whole steps often equal a threshold; rounding must not decide those
 
 At = tuple[int, int]  # a record, and a position's index
@@ -63,6 +64,7 @@ class Evidence:
     flicker_ma: Floats  # the smallest change that the recorder cannot explain
     noise_ma: Floats  # the part of that which is noise, and not resolution
     earlier_ma: Floats  # the level `CLIMB_S` ago
+    long_ago_ma: Floats  # and `SLOW_CLIMB_S` ago
     clipped: Bools  # in the records that make the level
 
     def least_change(self, percent: float, of_ma: Floats) -> Floats:

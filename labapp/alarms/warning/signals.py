@@ -11,6 +11,7 @@ from labapp.alarms.warning.baseline import Usual
 from labapp.alarms.warning.evidence import (
     CLIMB_S,
     MOST,
+    SLOW_CLIMB_S,
     SOME,
     TREND_PERCENT,
     At,
@@ -26,6 +27,7 @@ from labapp.rig import AlarmSettings
 # The most noise that is put down to the recorder, as a share of the level.
 _NOISIEST_LOGGER = 0.1
 _NOISIEST_WAVEFORM = 0.01  # an RMS value over a thousand samples or more has hardly any
+_NOISIEST_INPUT = 5.0  # times the quietest: one recorder is about as noisy on all its inputs
 _WET_PHASE_DEG = 45.0  # a dry surface leads by nearly 90 degrees, and a wet one by nearly none
 _LIMIT_RECORDS = 3  # in a row over a fixed limit, so that a spike is not enough
 
@@ -42,14 +44,19 @@ class Signals:
     @classmethod
     def new(cls, positions: int, settings: AlarmSettings) -> Self:
         """Return signals that have seen nothing."""
-        return cls(settings, Motions.new(positions), Tail(nans(CLIMB_S, positions)), Counts({}))
+        return cls(
+            settings, Motions.new(positions), Tail(nans(SLOW_CLIMB_S, positions)), Counts({})
+        )
 
     def feed(self, rows: Table, usual: Usual, outlook: Outlook) -> list[Signal]:
         """Take the next rows. `outlook` is at the reference voltage."""
         settings, gain = self.settings, rows["gain"][:, None]
         motion = self.motions.feed(rows["current_ma"], rows["gain"])
         noisiest = _NOISIEST_WAVEFORM if "third_ma" in rows.columns else _NOISIEST_LOGGER
-        noise_ma = np.fmin(usual.noise_ma * gain, noisiest * motion.level_ma)
+        quietest_ma = np.where(usual.noise_ma > 0, usual.noise_ma, np.inf).min(axis=1)
+        noise_ma = np.minimum(usual.noise_ma, _NOISIEST_INPUT * quietest_ma[:, None])
+        noise_ma = np.fmin(noise_ma * gain, noisiest * motion.level_ma)
+        levels_ma = self.levels_ma.extend(motion.level_ma)
         block = Evidence(
             settings,
             self.counts,
@@ -60,7 +67,8 @@ class Signals:
             gain,
             settings.flicker_steps * np.maximum(usual.resolution_ma * gain, noise_ma),
             settings.flicker_steps * noise_ma,
-            self.levels_ma.delay(motion.level_ma),
+            levels_ma[SLOW_CLIMB_S - CLIMB_S : -CLIMB_S],
+            levels_ma[:-SLOW_CLIMB_S],
             self.counts.of("clipped", rows["clipped"], LEVEL_S) > 0,
         )
         sustained = swings_of(block, "long", settings.arcing_percent, settings.arcing_window_s)

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from labapp.alarms.timers import Latch
+from labapp.alarms.timers import Latch, Run
 from labapp.alarms.warning.baseline import Baseline, Usual
 from labapp.alarms.warning.evidence import At, Outlook, Signal
 from labapp.alarms.warning.signals import Signals
 from labapp.records import Bools, Event, Ints, Kind, State, Table
 from labapp.rig import AlarmSettings
 
+_LONGEST_STOP_S = 900  # after a longer one the surface has dried, or been washed
 _LEVELS = (State.NORMAL, State.WATCH, State.WARNING)
 
 
@@ -24,6 +25,7 @@ class Alarms:
     signals: Signals
     watch: Latch
     warning: Latch
+    unseen: Run
     levels: Ints  # by position, as places in `_LEVELS`
 
     @classmethod
@@ -34,6 +36,7 @@ class Alarms:
             Signals.new(positions, settings),
             Latch.new(positions, settings.hold_s),
             Latch.new(positions, settings.hold_s),
+            Run.new(positions),
             np.zeros(positions, np.int64),
         )
 
@@ -60,13 +63,16 @@ class Alarms:
         ]
         signals = self.signals.feed(rows, Usual(*np.stack(each, axis=2)), outlook)
 
+        # A stop of the voltage or of the recording is no all-clear, unless it is a long one.
+        seen = ~np.isnan(rows["current_ma"])
+        over = rows["flashed"] | (self.unseen.feed(~seen, seen) > _LONGEST_STOP_S)
+
         def latched(latch: Latch, level: State) -> Bools:
             raising, keeping = np.zeros((2, *learnt_ma.shape), bool)
             for signal in (signal for signal in signals if signal.level is level):
                 causes = raising if signal.sentence else keeping
                 causes |= signal.active
-            # A trip of the supply is no all-clear. Only its own flashover ends a position's alarm.
-            return latch.feed(raising & ~rows["lost"], keeping, rows["flashed"])
+            return latch.feed(raising & ~rows["lost"], keeping, seen, over)
 
         warning, watch = latched(self.warning, State.WARNING), latched(self.watch, State.WATCH)
         levels = np.select([rows["lost"], warning, watch], [0, 2, 1], 0)
