@@ -28,6 +28,7 @@ from labapp.records import (
     Table,
     Tail,
     UserError,
+    Wiring,
     fault_event,
     nans,
 )
@@ -121,13 +122,15 @@ class Monitor(BaseModel):
         forecast: ForecastSettings,
         alarms: AlarmSettings,
         interval_s: float = 1.0,
-        test_kv: float | None = None,
+        wiring: Wiring | None = None,
     ) -> Self:
         """Return a monitor that has seen nothing, or say why it cannot follow such records."""
         if reason := too_slow(interval_s):
             raise UserError(reason)
         return cls(
-            screen=Screen.new(insulators, interval_s, test_kv, alarms.voltage_tolerance_percent),
+            screen=Screen.new(
+                insulators, interval_s, wiring or Wiring(), alarms.voltage_tolerance_percent
+            ),
             seconds=Seconds(interval_s),
             insulators=[_Insulator(n + 1, Forecaster.new(forecast)) for n in range(insulators)],
             alarms=Alarms.new(insulators, alarms),

@@ -86,7 +86,7 @@ class Scene:
         return Records.join([record for record, _ in measurer.seconds(volts) + measurer.finish()])
 
     def events(self, volts=None):
-        monitor = new_monitor(len(self.leakage_ma), forecasts=False, test_kv=TEST_KV)
+        monitor = new_monitor(len(self.leakage_ma), forecasts=False, wiring=self.rig().wiring)
         return monitor.feed(self.records(volts)).events
 
     def imported(self, folder, cli, kept=slice(None)):

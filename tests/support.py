@@ -96,9 +96,9 @@ def simulated_records(rig, seconds, seed):
     return Records.join([r for _ in range(seconds) for r in measurer.feed(source.read())]), source
 
 
-def new_monitor(insulators=1, forecasts=True, interval_s=1.0, test_kv=None, **alarms):
+def new_monitor(insulators=1, forecasts=True, interval_s=1.0, wiring=None, **alarms):
     settings = ForecastSettings(enabled=forecasts), AlarmSettings(**alarms)
-    return Monitor.new(insulators, *settings, interval_s, test_kv)
+    return Monitor.new(insulators, *settings, interval_s, wiring)
 
 
 def monitored(current_ma, time_s=None, **settings):

@@ -24,6 +24,9 @@ CASES = {
     "burning for seconds": (np.r_[calm(300), np.full(6, 9.0), DEAD], [305], FLASHED),
     "after a runaway": (np.r_[calm(300), 0.2, 0.4, 0.8, 1.6, 3.2, DEAD], [304], FLASHED),
     "then a hole": (np.r_[calm(300), 2.0, np.nan, DEAD], [300], FLASHED),
+    "slow transducer": (np.r_[calm(300), 5 * np.exp(-np.arange(40)) + 0.001], [300], FLASHED),
+    "strong hum": (np.r_[calm(300), 5.0, hum(30, 0.025)], [300], FLASHED),
+    "off after a usual spike": (np.r_[np.tile([*calm(9), 0.3], 30), DEAD], [], OFF),
     "then noise": (np.r_[calm(300), 2.0, noise(20_000)], [300], FLASHED),
     "late switch-on": (np.r_[hum(900), calm(900), 2.0, hum(30)], [1800], FLASHED),
     "soon after switch-on": (np.r_[hum(90), calm(20), 2.0, hum(30)], [110], FLASHED),
@@ -63,8 +66,12 @@ def test_only_a_surge_followed_by_an_outage_is_a_flashover(case, scale):
 
 @pytest.mark.parametrize(
     "current_ma",
-    [np.r_[calm(300), DEAD, 5.0, DEAD], np.r_[calm(300), calm(100, 3.0), 50.0, calm(600)]],
-    ids=["straight out of an outage", "back to a level that it had before"],
+    [
+        np.r_[calm(300), DEAD, 5.0, DEAD],
+        np.r_[calm(300), calm(100, 3.0), 50.0, calm(600)],
+        np.r_[calm(300), 5.0, np.full(30, np.nan)],
+    ],
+    ids=["straight out of an outage", "back to a level that it had before", "blanks"],
 )
 def test_a_doubtful_surge_is_a_possible_flashover(current_ma):
     events = monitored(current_ma, forecasts=False).events
@@ -77,6 +84,21 @@ def test_strong_hum_is_known_by_all_positions_rising_out_of_it_together():
     other = np.r_[hum(90, 0.004), calm(331, seed=1)]
     events = monitored(np.column_stack([failing, other])).events
     assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+
+
+def test_a_supply_that_is_back_within_a_second_shows_as_a_dip_of_the_others(tmp_path, cli):
+    dip = np.r_[np.ones(300), 0.6, 0.5, np.ones(20)]
+    current_ma = np.column_stack([calm(322, seed=seed) * dip for seed in range(3)])
+    current_ma[300, 1] = 8
+    np.savetxt(tmp_path / "log.csv", current_ma, "%.4f", ",")
+    described = cli("info", tmp_path / "log.csv", "--interval", "1s", "--json").json
+    assert [len(channel["flashovers_s"]) for channel in described["channels"]] == [0, 1, 0]
+
+
+def test_turning_the_voltage_up_just_before_switching_off_is_no_flashover():
+    voltage = np.r_[np.ones(300), 2.3, 2.3, np.zeros(20)]
+    output = monitored(np.column_stack([calm(322, seed=seed) * voltage for seed in range(3)]))
+    assert set(states(output)) == {OFF}
 
 
 def test_crosstalk_from_a_flashover_does_not_condemn_the_neighbours():
@@ -94,8 +116,9 @@ def test_a_specimen_stays_watched_after_a_wash(between, others):
     assert 0 < first_time(output) - (len(washed) - 100) < 40
 
 
-def test_a_warning_outlasts_a_neighbours_trip():
-    off = np.zeros(20)
+@pytest.mark.parametrize("off_s", [20, 400])
+def test_a_warning_outlasts_a_neighbours_trip(off_s):
+    off = np.zeros(off_s)
     warned = np.r_[calm(1000), arcing(100, 0.1), off, calm(30)]
     failing = np.r_[calm(1099, seed=1), 3.0, off, np.zeros(30)]
     events = monitored(np.column_stack([warned, failing])).events

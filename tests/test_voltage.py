@@ -95,9 +95,12 @@ def test_strong_hum_hides_neither_a_broken_lead_nor_a_switch_off(divider):
 
 @both
 @pytest.mark.parametrize("off_s", [0, 30])
-def test_a_specimen_stays_watched_after_a_wash(divider, off_s):
+@pytest.mark.parametrize("others", ["dry", "stay wet", "washed too"])
+def test_a_specimen_stays_watched_after_a_wash(divider, off_s, others):
     scene = Scene(200, divider=divider)
     scene.leakage_ma[0, scene.during(0, 60)] *= 25
+    if others != "dry":
+        scene.leakage_ma[1:, scene.during(0, 60 if others == "washed too" else None)] *= 20
     scene.voltage[(scene.time_s >= 60) & (scene.time_s < 60 + off_s)] = 0
     scene.arc(0, 150)
     events = scene.events()

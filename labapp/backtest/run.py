@@ -91,7 +91,7 @@ def backtest_records(
 
     `progress` is given the records done and their total.
     """
-    monitor = Monitor.new(len(header.names), forecast, alarms, header.interval_s, header.test_kv)
+    monitor = Monitor.new(len(header.names), forecast, alarms, header.interval_s, header.wiring)
     monitor.plan(operator)
     outputs = []
     with threadpool_limits(1):  # the matrices are too small to share out

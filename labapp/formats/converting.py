@@ -61,9 +61,7 @@ class _File:
         ]:
             self.contents.remarks.append(f"Left out: {', '.join(left_out)}.")
         own = [n for n, use in enumerate(uses) if use.target == "rms_ma"]
-        self.contents.currents |= {
-            piece.columns[n].name: (piece.columns[n], uses[n].factor) for n in own
-        }
+        self.contents.currents |= {piece.columns[n].name: (piece.columns[n], uses[n]) for n in own}
         if len(self.contents.currents) > MAX_INSULATORS:
             raise UserError(
                 f"{piece.path} has {len(self.contents.currents)} columns of current, and a "

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from labapp.alarms import LEAST_FALL, Screen, too_slow
+from labapp.alarms import Screen, too_slow
+from labapp.alarms.detection.falls import LEAST_FALL
+from labapp.alarms.detection.surges import HUGE_SURGE
 from labapp.formats import wording
 from labapp.formats.converting import convert
 from labapp.formats.joining import Converted
 from labapp.formats.pieces import Options
-from labapp.records import Event, Flag, Kind, Records, UserError, flashover_times
+from labapp.records import Event, Flag, Kind, Records, UserError, Wiring, flashover_times
 from labapp.rig import AlarmSettings, Rig, load_rig
 from labapp.session import Header, refuse_existing, write_session
 
@@ -45,8 +47,9 @@ def import_files(
         )
     events = find_events(data, rig)
     source = {"file": ", ".join(path.name for path in paths)}
-    if rig:
-        source["voltage_kv"] = repr(rig.voltage_kv)
+    source |= {
+        key: json.dumps(value) for key, value in _wiring(data, rig)._asdict().items() if value
+    }
     if measured:
         source["pulse_bins_ma"] = json.dumps((rig or load_rig()).pulse_bins_ma)
     simulated = any(wording.SIMULATED in text for _, text in data.notes[:50])
@@ -151,17 +154,24 @@ def _flag_markers(
     return events
 
 
+def _wiring(data: Converted, rig: Rig | None) -> Wiring:
+    return Wiring(rig.voltage_kv if rig else None, data.range_ma)
+
+
 def _screen(data: Converted, rig: Rig | None) -> list[Event]:
     """Run the live test's own detection over the records."""
     records, current_ma = data.records, data.records["rms_ma"]
     if records.columns.keys().isdisjoint(("voltage_kv", "pulses")) and not records["flags"].any():
-        # Nothing can have died or flashed over unless some current fell to a fraction of itself.
+        # Nothing can have died or flashed over unless some current fell steeply, or leapt.
         lasting_ma = np.minimum(current_ma[1:], current_ma[:-1]).max(axis=0, initial=0)
-        if (LEAST_FALL * current_ma.min(axis=0) > lasting_ma).all():
+        lowest_ma, highest_ma = current_ma.min(axis=0), current_ma.max(axis=0)
+        if ((LEAST_FALL * lowest_ma > lasting_ma) & (HUGE_SURGE * lowest_ma > highest_ma)).all():
             return []
     tolerance_percent = (rig.alarms if rig else AlarmSettings()).voltage_tolerance_percent
-    test_kv = rig.voltage_kv if rig else None
-    screen, events = Screen.new(len(data.names), data.interval_s, test_kv, tolerance_percent), []
+    screen, events = (
+        Screen.new(len(data.names), data.interval_s, _wiring(data, rig), tolerance_percent),
+        [],
+    )
     for start in range(0, len(records), _BLOCK_RECORDS):
         events += screen.feed(records.rows(slice(start, start + _BLOCK_RECORDS))).events
     return events

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labapp.formats.pieces import Column, usual_step
+from labapp.formats.roles import Use
 from labapp.records import Capture, Flag, Floats, Records, UserError
 
 
@@ -31,6 +32,7 @@ class Converted:
     interval_s: float
     started: datetime | None
     to_ma: Floats  # each current's factor from the file's unit
+    range_ma: tuple[float, ...] | None  # known if all are volts across a rig's shunts
     notes: list[tuple[float, str]]
     remarks: list[str]
     captures: list[Capture]
@@ -44,7 +46,7 @@ class Contents:
     notes: list[tuple[datetime | None, float, str]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     captures: list[tuple[tuple[str, ...], datetime | None, Capture]] = field(default_factory=list)
-    currents: dict[str, tuple[Column, float]] = field(default_factory=dict)  # with the factor to mA
+    currents: dict[str, tuple[Column, Use]] = field(default_factory=dict)
 
 
 def join(paths: Sequence[Path], files: Sequence[Contents], given_s: float | None) -> Converted:
@@ -98,6 +100,7 @@ def join(paths: Sequence[Path], files: Sequence[Contents], given_s: float | None
         or given_s
         or 1.0
     )
+    range_ma = tuple((use.range_v or 0) * use.factor for _, use in currents.values())
     # In TDMS a name is group/channel, and with one group the channel says all.
     groups = {name.partition("/")[0] for name in currents}
     short = paths[0].suffix.lower() == ".tdms" and len(groups) == 1
@@ -110,7 +113,8 @@ def join(paths: Sequence[Path], files: Sequence[Contents], given_s: float | None
         _merged(parts, list(currents), interval_s),
         interval_s,
         origin and origin + timedelta(seconds=first_s),
-        np.array([factor for _, factor in currents.values()]),
+        np.array([use.factor for _, use in currents.values()]),
+        range_ma if all(range_ma) else None,
         sorted(
             (round(at_s + shift_s(zero) - first_s, 6), text)
             for f in files

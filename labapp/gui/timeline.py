@@ -66,7 +66,7 @@ class Timeline:
         if alarms or header.rig is None:  # an import has no alarms of its own
             settings = (header.settings[0], alarms or header.settings[1])
             try:
-                monitor = Monitor.new(count, *settings, header.interval_s, header.test_kv)
+                monitor = Monitor.new(count, *settings, header.interval_s, header.wiring)
             except UserError as error:
                 self.remark = str(error)
         self._computed = monitor is not None

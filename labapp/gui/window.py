@@ -72,13 +72,7 @@ class MainWindow(QMainWindow):
                 lambda: self._shown.command("pause"),
             ),
             resume=lambda: self._launch(self._shown.timeline.path, "--resume"),
-            end=lambda: ask(
-                self,
-                "Ending seals the session: it cannot be resumed, and takes no more notes. To "
-                "stop for a while, pause.",
-                "End the test",
-                self._end,
-            ),
+            end=self._ask_to_end,
             note=lambda: self._shown.logbook.note.click(),
             salinity=lambda: self._shown.logbook.salinity.click(),
             limits=lambda: review.edit_limits(
@@ -290,6 +284,15 @@ class MainWindow(QMainWindow):
     def _rig_saved(self, name: str) -> None:
         self.memory.setValue("rig", name)
         self.statusBar().showMessage(f"Saved {name}. Next: Rig > Calibrate, then New test.")
+
+    def _ask_to_end(self) -> None:
+        text = (
+            "Ending seals the session: it cannot be resumed, and takes no more notes. To stop for "
+            "a while, pause."
+        )
+        if self._shown.timeline.board.unsettled:
+            text = f"A possible flashover is not settled. Do that first, in the logbook. {text}"
+        ask(self, text, "End the test", self._end)
 
     def _end(self) -> None:
         self._shown.command("end")

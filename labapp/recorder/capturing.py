@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from labapp.measure import Clips
-from labapp.records import Capture, Floats, Records, shows_arc
+from labapp.records import LONGEST_DOUBT_S, Capture, Floats, Records, shows_arc
 from labapp.rig.settings import Storage
 from labapp.session import CaptureFolder
 
@@ -65,7 +65,7 @@ class Capturer:
     def flashover(self, time_s: float) -> None:
         """Keep the seconds around a flashover, or a possible one."""
         with self._lock:
-            if not any(abs(time_s - arc_s) <= 1 for arc_s in self._arcs_s):
+            if not any(-1 <= arc_s - time_s <= LONGEST_DOUBT_S + 1 for arc_s in self._arcs_s):
                 self._flashovers_s.append(time_s)
                 self._keep_flashovers()
 

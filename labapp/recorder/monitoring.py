@@ -92,7 +92,7 @@ class Monitoring(threading.Thread):
             monitor, done = Monitor.restore(self._saved_state or ""), self._saved_rows
         except ValueError:  # none yet, or another version's: the records can rebuild it
             header = self._header
-            monitor = Monitor.new(len(header.names), *header.settings, test_kv=header.test_kv)
+            monitor = Monitor.new(len(header.names), *header.settings, wiring=header.wiring)
             done = 0
         monitor.plan(self._events)
         if self.reduced_until:

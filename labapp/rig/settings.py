@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from labapp.records import CONDITIONS
+from labapp.records import CONDITIONS, Wiring
 from labapp.rig.hardware import Daq, Divider, Input, Instrument, Insulator, Meter, Outputs
 from labapp.rig.section import AnyCase, Positive, Section
 
@@ -158,6 +158,11 @@ class Rig(Section):
     def input_names(self) -> tuple[str, ...]:
         """A name for each of `inputs`."""
         return (*self.names, "Voltage")[: len(self.inputs)]
+
+    @property
+    def wiring(self) -> Wiring:
+        """What the monitor needs to know of it."""
+        return Wiring(self.voltage_kv, tuple(i.range_v * i.nominal_scale for i in self.insulators))
 
     @property
     def conditions(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What a session says about itself."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from labapp import __version__
-from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, nans
+from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, Wiring, nans
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
 
 FORMAT_VERSION = 2
@@ -42,11 +43,12 @@ class Header(BaseModel):
         return self.rig.forecast, self.rig.alarms
 
     @property
-    def test_kv(self) -> float | None:
-        """The test voltage: the rig's, or that of the rig with which a file was imported."""
+    def wiring(self) -> Wiring:
+        """That of the rig, or as much as is known of the one with which a file was imported."""
         if self.rig:
-            return self.rig.voltage_kv
-        return float(self.source["voltage_kv"]) if "voltage_kv" in self.source else None
+            return self.rig.wiring
+        test_kv, range_ma = (json.loads(self.source.get(key, "null")) for key in Wiring._fields)
+        return Wiring(test_kv, range_ma and tuple(range_ma))
 
     def after(self, events: Iterable[Event]) -> Self:
         """Return this with the rig and the calibration that were in force after `events`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from labapp.records import (
     COLLAPSED_PERCENT,
+    LONGEST_DOUBT_S,
     RESTRIKE_S,
     Event,
     Kind,
@@ -41,7 +42,7 @@ def possible_event(
 ) -> Event:
     """Return the event that asks the operator whether there was a flashover."""
     details = {"at_s": at_s, **_known(measured)}
-    text = f"Possible flashover at {clock(at_s)}: {evidence}. Confirm or reject it in the logbook."
+    text = f"Possible flashover at {clock(at_s)}: {evidence}. The operator must settle it."
     return Event(max(logged_s, at_s), Kind.POSSIBLE_FLASHOVER, text, position, details)
 
 
@@ -95,7 +96,9 @@ class Arcs:
         still_burning = end_s - now_s > _STILL_BURNING_S
         supply_percent = float(own["short_supply_percent"][0])
         before_kv = float(own["short_before_kv"][0])
-        what = f"for {'at least ' if still_burning else ''}{1000 * (end_s - arc.start_s):,.0f} ms"
+        # A doubtful surge is followed only for so long.
+        unfinished = still_burning or (not arc.certain and end_s - start_s > LONGEST_DOUBT_S)
+        what = f"for {'at least ' if unfinished else ''}{1000 * (end_s - arc.start_s):,.0f} ms"
         what += "" if math.isnan(before_kv) else f" at {before_kv:.3g} kV"
         measured = {"length_s": end_s - arc.start_s, "before_kv": before_kv}
         if supply_percent < COLLAPSED_PERCENT and not arc.certain:

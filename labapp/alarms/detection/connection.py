@@ -15,7 +15,7 @@ from labapp.records import Bools, Floats
 _IDLE_RECORDS = 15  # after so many dead records, the hum is known
 _SETTLING_RECORDS = 5  # the first of them may still hold some of the current
 _OVER_IDLE = 2.0  # times the highest reading while dead
-_BACK = 1 / 3  # this share of the current before the fall is a current again, whatever the hum
+_BACK = 1 / 2  # this share of the current before the fall is a current again, whatever the hum
 
 
 @dataclass

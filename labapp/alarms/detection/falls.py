@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labapp.alarms.timers import records_in
-from labapp.records import Bools, Floats, Tail, median_present, nans, trailing, trailing_range
+from labapp.records import Bools, Floats, Tail, nans, trailing, trailing_range
 
 _SUDDEN_S = 3  # a switch or a lead opens within a record, and a transducer settles in two more
 _BEFORE_S = 60  # a fall is from the lowest current of so long, so that a burst's end is none
-_STEEP = 5.0
+LEAST_FALL = 3.0  # that can be a death; hum may be a third of a small current
 _GONE = 50.0  # a wash can take a current down 25-fold, and it must stay watched
 
 
@@ -21,7 +21,6 @@ class Fallen(NamedTuple):
     sudden: Bools  # from the last few records, which may have been only a burst
     steep: Bools  # enough to be dead, if something else says so too
     gone: Bools  # enough by itself
-    far_below_others: Bools
 
 
 @dataclass
@@ -42,19 +41,12 @@ class Falls:
         count, kept = len(current_ma), len(self.past_ma.values)
         all_ma = self.past_ma.extend(np.where(nothing, np.nan, current_ma))
         _, lately_ma = trailing_range(all_ma[:-1], self.sudden_records, count)
-        sudden = _STEEP * current_ma < lately_ma
+        sudden = LEAST_FALL * current_ma < lately_ma
         # Only these few records are worth the search through the minute before.
         records, indices = np.nonzero(sudden | (nothing & (lately_ma > 0)))
-        before_ma, others_ma = nans(*current_ma.shape), nans(*current_ma.shape)
+        before_ma = nans(*current_ma.shape)
         minutes = trailing(all_ma[: -self.sudden_records], kept - self.sudden_records + 1, count)
         before_ma[records, indices] = np.fmin.reduce(minutes[records, indices], axis=1)
-        others = all_ma[kept + records]
-        others[np.arange(len(records)), indices] = np.nan
-        others_ma[records, indices] = median_present(others)
         return Fallen(
-            before_ma,
-            sudden,
-            _STEEP * current_ma < before_ma,
-            _GONE * current_ma < before_ma,
-            _STEEP * current_ma < others_ma,
+            before_ma, sudden, LEAST_FALL * current_ma < before_ma, _GONE * current_ma < before_ma
         )

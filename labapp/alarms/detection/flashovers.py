@@ -57,6 +57,10 @@ class Flashovers:
         found = np.vstack([self.found.values, shows_arc(records)])
 
         surges = {(outage.record, outage.position - 1): outage for outage in outages}
+        # Where there are waveforms, they have said all that a dip of the supply could.
+        surges = {
+            at: o for at, o in surges.items() if o.sequel == "no current" or np.isnan(length_s[at])
+        }
         deaths = set(zip(*(each.tolist() for each in np.nonzero(died)), strict=True))
         # A surge comes first, as it may account for the other positions that die with it.
         for record, index in sorted(
@@ -70,7 +74,10 @@ class Flashovers:
             elif arced[index] or (arced.any() and not _supply_held(all_ma[lately], index, arced)):
                 continue  # accounted for: its own arc, or another's that tripped the supply
             elif outage and (
-                overloads[lately, index].any() or _supply_held(all_ma[lately], index, arced)
+                overloads[lately, index].any()
+                or _supply_held(all_ma[lately], index, arced)
+                # With no witness, only a clipped surge is known to have been mere pulses.
+                or not (outage.clipped or np.delete(all_ma[record] > 0, index).any())
             ):
                 evidence = "a surge and then no current, but no whole half-cycle of short circuit"
                 event = possible_event(now_s, outage.at_s, index + 1, evidence)
@@ -91,10 +98,11 @@ def _by_rms(outage: Outage, now_s: float, no_voltage: bool) -> Event:
     else:
         at_least = "at least " if outage.clipped else ""
         surge = f"a surge from {outage.before_ma:.3g} to {at_least}{outage.peak_ma:.3g} mA"
-    evidence = f"{surge}, then {'no voltage' if no_voltage else 'no current'}"
+    evidence = f"{surge}, then {'no voltage' if no_voltage else outage.sequel}"
     if outage.certain:
         return flashover_event(now_s, outage.at_s, outage.position, evidence)
-    evidence += ", but it may have been a burst or a switch-on"
+    if outage.sequel == "no current":
+        evidence += ", but it may have been a burst or a switch-on"
     return possible_event(now_s, outage.at_s, outage.position, evidence)
 
 

@@ -25,9 +25,22 @@ from labapp.alarms.detection.flashovers import Flashovers
 from labapp.alarms.detection.outages import Outage, Outages
 from labapp.alarms.detection.supply import Supply, Voltage
 from labapp.alarms.timers import Run, latest, records_in
-from labapp.records import Bools, Event, Flag, Floats, Kind, Records, State, shows_arc
+from labapp.records import (
+    COLLAPSED_PERCENT,
+    Bools,
+    Event,
+    Flag,
+    Floats,
+    Kind,
+    Records,
+    State,
+    Wiring,
+    nans,
+    shows_arc,
+)
 
 CONFIRM_S = 5  # a current has stopped, or is back, after so long
+_MOST_HUM = 0.003  # of an input's range, on a badly screened lead
 
 
 class Screened(NamedTuple):
@@ -46,6 +59,7 @@ class Screen:
     """Follows the whole chamber."""
 
     confirm_records: int
+    hum_ma: Floats  # by position, the most that hum is likely to read; 0 if that is not known
     supply: Supply
     falls: Falls
     outages: Outages
@@ -62,13 +76,14 @@ class Screen:
 
     @classmethod
     def new(
-        cls, positions: int, interval_s: float, test_kv: float | None, tolerance_percent: float
+        cls, positions: int, interval_s: float, wiring: Wiring, tolerance_percent: float
     ) -> Self:
-        """Return a screen that has seen nothing. An imported file may have no `test_kv`."""
+        """Return a screen that has seen nothing."""
         confirm = max(records_in(CONFIRM_S, interval_s), 2)
         return cls(
             confirm,
-            Supply.new(positions, interval_s, test_kv),
+            _MOST_HUM * np.array(wiring.range_ma or [0.0] * positions),
+            Supply.new(positions, interval_s, wiring.test_kv),
             Falls.new(positions, interval_s),
             Outages.new(positions, interval_s),
             [Connection(confirm) for _ in range(positions)],
@@ -100,8 +115,9 @@ class Screen:
         blank = (flags & (Flag.DISCONNECTED | Flag.STUCK).value > 0) | (rms_ma == 0)
         marked_ma = np.where(flags & Flag.MARKER.value, np.inf, np.where(blank, 0, rms_ma))
         absent = self.supply.absent(records)
-        outages = self.outages.feed(records.time_s, marked_ma, flags & Flag.CLIPPED.value > 0)
-        dead, outages = self._dead(records, blank, absent, outages)
+        kv = records.columns.get("voltage_kv", nans(len(records)))
+        outages = self.outages.feed(records.time_s, marked_ma, kv, flags & Flag.CLIPPED.value > 0)
+        dead, outages = self._dead(records, blank, absent, kv, outages)
         alive = ~dead & ~np.isnan(rms_ma)
         current_ma = np.where(dead, 0, rms_ma)
 
@@ -119,14 +135,16 @@ class Screen:
                 flashed[record, event.position - 1] |= event.flashover_s is not None
 
         back = alive & (self.alive_run.feed(alive, dead | suspected) == self.confirm_records)
-        gone = dead & (self.dead_run.feed(dead, alive) == self.confirm_records)
+        # While the supply is shorted, the other positions are bound to carry next to nothing.
+        idle = dead & ~arcing.any(axis=1)[:, None]
+        gone = idle & (self.dead_run.feed(idle, alive) == self.confirm_records)
         accounted_for = self._since(suspected, back, self.accounted_for)
         self.accounted_for = accounted_for[-1].copy()
         lost, changes = self._change_states(records, voltage, flashed, gone, back, accounted_for)
 
         test_kv, off = self.supply.test_kv, ~voltage.on & dead.any(axis=1)
         events = [event for _, event in sorted([*findings, *changes], key=lambda f: f.record)]
-        events += self.input_faults.feed(records, voltage, test_kv, dead, accounted_for, arcing)
+        events += self.input_faults.feed(records, voltage, test_kv, idle, accounted_for, arcing)
         events += self.voltage_loss.feed(records.time_s, voltage, bool(test_kv), off, just_arced)
         if test_kv and "voltage_kv" in records.columns:
             events += self.deviations.feed(records.time_s, voltage, test_kv)
@@ -142,7 +160,7 @@ class Screen:
         return np.asarray(latest(on, np.where(before, -1, -3)) > latest(off, -2))
 
     def _dead(
-        self, records: Records, blank: Bools, absent: Bools, outages: list[Outage]
+        self, records: Records, blank: Bools, absent: Bools, kv: Floats, outages: list[Outage]
     ) -> tuple[Bools, list[Outage]]:
         """Return where no current flows, and the outages that were not a dead input's noise."""
         # The part at the mains frequency leaves out the noise.
@@ -151,11 +169,15 @@ class Screen:
         nothing = blank | (records["flags"] & Flag.NO_CURRENT.value > 0)
         fallen = self.falls.feed(size_ma, nothing)
         fell, before_ma = fallen.gone | (fallen.steep & absent[:, None]), fallen.before_ma
-        if self.supply.test_kv or name == "fundamental_ma":  # a rig, not just a file of numbers
-            fell |= fallen.steep & fallen.far_below_others
-            if "voltage_kv" not in records.columns:
-                fell |= fallen.steep & (fallen.sudden | nothing).all(axis=1)[:, None]
-        for outage in (outage for outage in outages if outage.certain):
+        # If it fell with others that are surely dead, the supply has gone off.
+        together = (fallen.sudden | nothing).all(axis=1) & (fallen.gone & fallen.sudden).any(axis=1)
+        fell |= fallen.steep & together[:, None]
+        # Any steep fall to as little as hum is a lead or a switch, unless the voltage has sagged.
+        sagged = kv < COLLAPSED_PERCENT / 100 * (self.supply.test_kv or 0)
+        fell |= fallen.steep & (size_ma < self.hum_ma) & ~sagged[:, None]
+        for outage in (
+            outage for outage in outages if outage.certain and outage.sequel == "no current"
+        ):
             fell[outage.record, outage.position - 1] = True
             before_ma[outage.record, outage.position - 1] = outage.before_ma
 
