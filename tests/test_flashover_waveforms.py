@@ -82,6 +82,11 @@ def one_after_another(scene):
     scene.open(1, scene.flash(1, end_s + 0.05, cycles=2))
 
 
+def one_after_another_beside_a_faint_witness(scene):
+    scene.leakage_ma[2] = 0.08
+    one_after_another(scene)
+
+
 def in_the_last_broken_second(scene):
     scene.flash(0, 29.5, cycles=10)
     scene.short_ma[0] = 0
@@ -183,7 +188,7 @@ SCENES = [
     pulses_through_a_neighbours_flashover, a_wet_burst, dips, on_again_wetter_at_a_low_voltage,
     lead_breaks, a_pulse_before_a_neighbours_trip, switched_on_against_the_clamp,
     reclosed_against_the_clamp, a_quick_ramp_on_a_wet_specimen, a_dip_on_a_clipping_specimen,
-    bursts_on_every_position, at_the_very_start,
+    bursts_on_every_position, at_the_very_start, one_after_another_beside_a_faint_witness,
 ]  # fmt: skip
 
 

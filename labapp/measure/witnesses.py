@@ -13,6 +13,7 @@ _COLLAPSED = COLLAPSED_PERCENT / 100
 _BEFORE_S = 0.3  # "just before": longer than an arc's last rush, shorter than a reclosing
 _ENVELOPE = (0.1, 0.5, 0.9)  # the quantiles that are an input's low, usual and high just before
 _FLOOR_S = 10  # bursts of leakage are shorter, so the lowest of so long is the level between them
+_UNDER_FLOOR = 0.75  # of that level: lower than a burst's end would leave it
 _MEMORY_S = 600  # over so long the levels from before a switch-off fade by 1/e
 _ENERGISED = 0.1  # of the test voltage, on a divider that works
 _CLEAR = 0.003  # of the input's range: a signal above this is no hum
@@ -64,7 +65,7 @@ class Witnesses:
         if not self.known:  # the first second stands for the time before it
             self._before_v = np.repeat(np.median(rms_v, axis=1, keepdims=True), self._kept, axis=1)
             flowing = np.ones_like(flowing)
-        low_v = self._before_v[self._own].min(axis=1, keepdims=True)
+        low_v = np.quantile(self._before_v[self._own], _ENVELOPE[0], axis=1, keepdims=True)
         self._floors_v.append(np.where(flowing[:, None], low_v, np.nan))
         self._earlier_v = np.fmax(self._earlier_v * math.exp(-1 / _MEMORY_S), low_v)
 
@@ -106,7 +107,7 @@ class Witnesses:
         held &= low_v < np.maximum(_CLAMPED * surge_v, self._lowest_clamp_v)
         # A burst that ends is a fall too, but not to below the level between bursts.
         floor_v = np.fmin.reduce(np.array(self._floors_v))
-        sank = fell & (rms_v < _COLLAPSED * floor_v)
+        sank = fell & (rms_v < _UNDER_FLOOR * floor_v)
         fallen, holding = fell.sum(axis=0), held.sum(axis=0)
         clear = (sank & (floor_v > self._clear_v)).sum(axis=0) > holding
         likely = (fallen > holding) & (sank.any(axis=0) | (fallen > 1))
