@@ -1,9 +1,10 @@
 """Conditions that must last. All work on (records, channels), and carry on from block to block."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from labapp.records import Bools, Ints
 
@@ -17,9 +18,35 @@ def records_in(seconds: float, interval_s: float) -> int:
     return max(round(seconds / interval_s), 1)
 
 
-def latest(true: Bools, before: Ints | int) -> Ints:
-    """Return for each record the number of the last one in which a condition held."""
-    return np.maximum.accumulate(np.where(true, np.arange(len(true))[:, None], before))
+def last_of(values: NDArray[Any], chosen: Bools, before: ArrayLike) -> NDArray[Any]:
+    """Return for each record the value of the last chosen one, or `before` until there is one.
+
+    >>> last_of(np.array([1, 2, 3]), np.array([False, True, False]), before=9).tolist()
+    [9, 2, 2]
+    """
+    values = np.concatenate([np.broadcast_to(before, (1, *values.shape[1:])), values])
+    numbers = np.arange(1, len(values)).reshape(-1, *[1] * (chosen.ndim - 1))
+    return np.take_along_axis(values, np.maximum.accumulate(numbers * chosen), axis=0)
+
+
+@dataclass
+class Switch:
+    """Is set by one condition and reset by another, which wins where both hold."""
+
+    on: Bools  # one for each channel, or a single one
+
+    @classmethod
+    def new(cls, *channels: int) -> Self:
+        """Return one that is off."""
+        return cls(np.zeros(channels, bool))
+
+    def feed(self, setting: Bools, resetting: Bools) -> Bools:
+        """Return for each record whether it is on."""
+        if not np.where(self.on, resetting, setting).any():  # as in nearly every block
+            return np.broadcast_to(self.on, setting.shape)
+        on: Bools = last_of(~resetting, setting | resetting, self.on)
+        self.on = np.array(on[-1])
+        return on
 
 
 @dataclass
@@ -54,13 +81,17 @@ class Debounce:
     off_after: int
     held: Run
     absent: Run
-    on: Bools
+    switch: Switch
 
     @classmethod
     def new(cls, channels: int, on_after: int, off_after: int) -> Self:
         """Return one that is off."""
-        off = np.zeros(channels, bool)
-        return cls(on_after, off_after, Run.new(channels), Run.new(channels), off)
+        return cls(on_after, off_after, Run.new(channels), Run.new(channels), Switch.new(channels))
+
+    @property
+    def on(self) -> Bools:
+        """For each channel, after the last record."""
+        return self.switch.on
 
     def feed(self, true: Bools, false: Bools) -> list[tuple[int, int, bool]]:
         """Return the record, channel and new state of each change, in order."""
@@ -70,9 +101,8 @@ class Debounce:
             return []
         raised = self.held.feed(true, false) >= self.on_after
         cleared = self.absent.feed(false, true & ~false) >= self.off_after
-        on = latest(raised, np.where(self.on, -1, -3)) > latest(cleared, -2)
-        records, channels = np.nonzero(on != np.vstack([self.on, on[:-1]]))
-        self.on = on[-1].copy()
+        was, on = self.on, self.switch.feed(raised, cleared)
+        records, channels = np.nonzero(on != np.vstack([was, on[:-1]]))
         states = on[records, channels].tolist()
         return list(zip(records.tolist(), channels.tolist(), states, strict=True))
 
@@ -86,17 +116,15 @@ class Latch:
 
     hold: int
     calm: Run
-    on: Bools
+    switch: Switch
 
     @classmethod
     def new(cls, channels: int, hold: int) -> Self:
         """Return one that is off."""
-        return cls(hold, Run.new(channels), np.zeros(channels, bool))
+        return cls(hold, Run.new(channels), Switch.new(channels))
 
     def feed(self, raising: Bools, keeping: Bools, seen: Bools, reset: Bools) -> Bools:
         """Return for each record whether the latch is on."""
         cause = raising | keeping
         dropped = reset | (self.calm.feed(seen, cause) > self.hold)
-        on = latest(raising, np.where(self.on, -1, -3)) > latest(dropped, -2)
-        self.on = on[-1].copy()
-        return np.asarray(on)
+        return self.switch.feed(raising, dropped)

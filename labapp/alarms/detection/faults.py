@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from labapp.alarms.detection.supply import Voltage
-from labapp.alarms.timers import Debounce, latest, records_in
+from labapp.alarms.timers import Debounce, Switch, records_in
 from labapp.records import (
     Bools,
     Event,
@@ -110,22 +110,20 @@ class VoltageLoss:
     """A voltage that goes off with no flashover to trip it, or a divider that shows none."""
 
     lost: Debounce
-    expected: bool = False  # the voltage has been on, and no flashover has tripped it since
+    expected: Switch  # the voltage has been on, and no flashover has tripped it since
 
     @classmethod
     def new(cls, interval_s: float) -> Self:
         """Return a supply that has not been on."""
         on_after, off_after = records_in(_VOLTAGE_S, interval_s), records_in(_CONFIRM_S, interval_s)
-        return cls(Debounce.new(1, on_after, off_after))
+        return cls(Debounce.new(1, on_after, off_after), Switch.new())
 
     def feed(
         self, time_s: Floats, voltage: Voltage, has_divider: bool, off: Bools, arced: Bools
     ) -> list[Event]:
         """`off` is where nothing is energised, and `arced` where a flashover has just been."""
         up = voltage.on & ~(voltage.absent & has_divider)
-        up_at = latest(up[:, None], -1 if self.expected else -3)
-        expected = (up_at > latest(arced[:, None], -2))[:, 0]
-        self.expected = bool(expected[-1])
+        expected = self.expected.feed(up, arced)
         blind = voltage.on & voltage.silent & has_divider
         lost = ((off | (voltage.absent & has_divider)) & expected) | blind
         events = []

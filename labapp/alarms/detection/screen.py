@@ -9,8 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labapp.alarms.detection.arcs import Finding
-from labapp.alarms.detection.connection import Connection
-from labapp.alarms.detection.falls import Falls
+from labapp.alarms.detection.dead import DeadInputs
 from labapp.alarms.detection.faults import (
     CLIPPING,
     DEVIATION,
@@ -22,11 +21,10 @@ from labapp.alarms.detection.faults import (
     VoltageLoss,
 )
 from labapp.alarms.detection.flashovers import Flashovers
-from labapp.alarms.detection.outages import Outage, Outages
+from labapp.alarms.detection.outages import Outages
 from labapp.alarms.detection.supply import Supply, Voltage
-from labapp.alarms.timers import Run, latest, records_in
+from labapp.alarms.timers import Run, Switch, records_in
 from labapp.records import (
-    COLLAPSED_PERCENT,
     Bools,
     Event,
     Flag,
@@ -40,7 +38,6 @@ from labapp.records import (
 )
 
 CONFIRM_S = 5  # a current has stopped, or is back, after so long
-_MOST_HUM = 0.003  # of an input's range, on a badly screened lead
 
 
 class Screened(NamedTuple):
@@ -59,11 +56,9 @@ class Screen:
     """Follows the whole chamber."""
 
     confirm_records: int
-    hum_ma: Floats  # by position, the most that hum is likely to read; 0 if that is not known
     supply: Supply
-    falls: Falls
     outages: Outages
-    connections: list[Connection]
+    dead_inputs: DeadInputs
     flashovers: Flashovers
     dead_run: Run
     alive_run: Run
@@ -71,8 +66,8 @@ class Screen:
     voltage_loss: VoltageLoss
     deviations: Deviations
     states: list[State]  # normal, flashed over or disconnected
-    flowed: Bools  # in the last record that was not missing
-    accounted_for: Bools  # a flashover, or a possible one, since current last flowed
+    flowed: Switch  # in the last record that was not missing
+    accounted_for: Switch  # a flashover, or a possible one, since current last flowed
 
     @classmethod
     def new(
@@ -82,11 +77,9 @@ class Screen:
         confirm = max(records_in(CONFIRM_S, interval_s), 2)
         return cls(
             confirm,
-            _MOST_HUM * np.array(wiring.range_ma or [0.0] * positions),
             Supply.new(positions, interval_s, wiring.test_kv),
-            Falls.new(positions, interval_s),
             Outages.new(positions, interval_s),
-            [Connection(confirm) for _ in range(positions)],
+            DeadInputs.new(positions, interval_s, wiring, confirm),
             Flashovers.new(positions, interval_s),
             Run.new(positions),
             Run.new(positions),
@@ -94,7 +87,8 @@ class Screen:
             VoltageLoss.new(interval_s),
             Deviations(tolerance_percent, interval_s),
             [State.NORMAL] * positions,
-            *np.zeros((2, positions), bool),
+            Switch.new(positions),
+            Switch.new(positions),
         )
 
     def change(self, test_kv: float, tolerance_percent: float) -> None:
@@ -117,13 +111,13 @@ class Screen:
         absent = self.supply.absent(records)
         kv = records.columns.get("voltage_kv", nans(len(records)))
         outages = self.outages.feed(records.time_s, marked_ma, kv, flags & Flag.CLIPPED.value > 0)
-        dead, outages = self._dead(records, blank, absent, kv, outages)
+        test_kv = self.supply.test_kv
+        dead, outages = self.dead_inputs.feed(records, blank, absent, kv, outages, test_kv)
         alive = ~dead & ~np.isnan(rms_ma)
         current_ma = np.where(dead, 0, rms_ma)
 
         voltage = self.supply.feed(records, absent, current_ma)
-        flowed = np.vstack([self.flowed, self._since(alive, dead, self.flowed)])
-        self.flowed = flowed[-1].copy()
+        flowed = np.vstack([self.flowed.on, self.flowed.feed(alive, dead)])
         findings, just_arced = self.flashovers.feed(
             records, current_ma, voltage, outages, dead & flowed[:-1]
         )
@@ -136,13 +130,12 @@ class Screen:
 
         back = alive & (self.alive_run.feed(alive, dead | suspected) == self.confirm_records)
         # While the supply is shorted, the other positions are bound to carry next to nothing.
-        idle = dead & ~arcing.any(axis=1)[:, None]
+        idle = dead & ~arcing.any(axis=1, keepdims=True)
         gone = idle & (self.dead_run.feed(idle, alive) == self.confirm_records)
-        accounted_for = self._since(suspected, back, self.accounted_for)
-        self.accounted_for = accounted_for[-1].copy()
+        accounted_for = self.accounted_for.feed(suspected, back)
         lost, changes = self._change_states(records, voltage, flashed, gone, back, accounted_for)
 
-        test_kv, off = self.supply.test_kv, ~voltage.on & dead.any(axis=1)
+        off = ~voltage.on & dead.any(axis=1)
         events = [event for _, event in sorted([*findings, *changes], key=lambda f: f.record)]
         events += self.input_faults.feed(records, voltage, test_kv, idle, accounted_for, arcing)
         events += self.voltage_loss.feed(records.time_s, voltage, bool(test_kv), off, just_arced)
@@ -151,46 +144,6 @@ class Screen:
         # A short circuit pulls every other current down with the supply.
         unfit = dead | lost | (arcing.any(axis=1) | voltage.jumped)[:, None]
         return Screened(np.where(unfit, np.nan, rms_ma), dead, lost, flashed, voltage, events)
-
-    @staticmethod
-    def _since(on: Bools, off: Bools, before: Bools) -> Bools:
-        """Return where `on` has held more recently than `off`."""
-        if not np.where(before, off, on).any():
-            return np.broadcast_to(before, on.shape)
-        return np.asarray(latest(on, np.where(before, -1, -3)) > latest(off, -2))
-
-    def _dead(
-        self, records: Records, blank: Bools, absent: Bools, kv: Floats, outages: list[Outage]
-    ) -> tuple[Bools, list[Outage]]:
-        """Return where no current flows, and the outages that were not a dead input's noise."""
-        # The part at the mains frequency leaves out the noise.
-        name = "fundamental_ma" if "fundamental_ma" in records.columns else "rms_ma"
-        size_ma = np.where(blank, 0, np.abs(records[name], dtype=np.float64))
-        nothing = blank | (records["flags"] & Flag.NO_CURRENT.value > 0)
-        fallen = self.falls.feed(size_ma, nothing)
-        fell, before_ma = fallen.gone | (fallen.steep & absent[:, None]), fallen.before_ma
-        # If it fell with others that are surely dead, the supply has gone off.
-        together = (fallen.sudden | nothing).all(axis=1) & (fallen.gone & fallen.sudden).any(axis=1)
-        fell |= fallen.steep & together[:, None]
-        # Any steep fall to as little as hum is a lead or a switch, unless the voltage has sagged.
-        sagged = kv < COLLAPSED_PERCENT / 100 * (self.supply.test_kv or 0)
-        fell |= fallen.steep & (size_ma < self.hum_ma) & ~sagged[:, None]
-        for outage in (
-            outage for outage in outages if outage.certain and outage.sequel == "no current"
-        ):
-            fell[outage.record, outage.position - 1] = True
-            before_ma[outage.record, outage.position - 1] = outage.before_ma
-
-        dead, doubted_ma = np.empty(fell.shape, bool), np.empty(fell.shape)
-        for index, connection in enumerate(self.connections):
-            dead[:, index], doubted_ma[:, index] = connection.feed(
-                size_ma[:, index],
-                nothing[:, index],
-                fell[:, index],
-                fallen.sudden[:, index],
-                before_ma[:, index],
-            )
-        return dead, [o for o in outages if not o.peak_ma < doubted_ma[o.record, o.position - 1]]
 
     def _change_states(
         self,

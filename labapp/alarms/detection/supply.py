@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.alarms.timers import Run, latest, records_in
+from labapp.alarms.timers import Run, Switch, last_of, records_in
 from labapp.records import Bools, Flag, Floats, Records, Tail, nans, trailing_range
 
 _ENERGISED = 0.1  # of the highest voltage so far, where the test voltage is not known
@@ -40,16 +40,16 @@ class Supply:
     past_kv: Tail
     past_ma: Tail
     unexplained: Run
+    switching_on: Switch
     highest_kv: float = 0.0
     gain: float = 1.0
-    switching_on: bool = False
 
     @classmethod
     def new(cls, positions: int, interval_s: float, test_kv: float | None) -> Self:
         """Return a supply of which nothing is known yet."""
         kept = records_in(_RAMP_S, interval_s)
         past_kv, past_ma = Tail(nans(kept, 1)), Tail(nans(kept, positions))
-        return cls(interval_s, test_kv, test_kv or 1.0, past_kv, past_ma, Run.new(1))
+        return cls(interval_s, test_kv, test_kv or 1.0, past_kv, past_ma, Run.new(1), Switch.new())
 
     def absent(self, records: Records) -> Bools:
         """Return where the voltage was measured, and was off."""
@@ -78,9 +78,7 @@ class Supply:
 
         # Currents that rise together may be arcing, so only a rise from nothing counts as a ramp.
         stopped = ~flowing & (current_ma == 0).any(axis=1)
-        came_on = latest(stopped[:, None], -1 if self.switching_on else -3)
-        switching_on = (came_on > latest((flowing & ~rising_ma)[:, None], -2))[:, 0]
-        self.switching_on = bool(switching_on[-1])
+        switching_on = self.switching_on.feed(stopped, flowing & ~rising_ma)
         unsettled = np.where(measured, moving | jumped, switching_on)
         if not self.test_kv and absent.any():
             patience = records_in(_DOUBT_METER_S, self.interval_s)
@@ -90,8 +88,7 @@ class Supply:
             self.unexplained = Run.new(1)
 
         # With a broken divider lead the last gain holds, and the currents are still watched.
-        gains = np.append(self.reference_kv / kv, self.gain)
-        gain = gains[latest(measured[:, None], -1)[:, 0]]
+        gain = last_of(self.reference_kv / kv, measured, self.gain)
         self.gain = float(gain[-1])
         on = flowing | (measured & ~absent)
         return Voltage(kv, absent, silent, on, moving, unsettled, jumped & measured, gain)
