@@ -54,16 +54,18 @@ def _onset(block: Evidence) -> Swings:
     least_ma = block.least_change(percent, motion.level_ma)
     least_ma = np.maximum(least_ma, _NOISE_IN_SPREAD * block.noise_ma)
     swung = np.abs(motion.detail_ma) > block.least_change(settings.arcing_percent, motion.level_ma)
-    spread, up, down, unsteady = (
+    spread, up, down, off_floor, unsteady = (
         block.counts.of(f"onset {what}", true, window_s) / window_s
         for what, true in (
             ("spread", motion.spread_ma > least_ma),
             ("up", motion.step_ma > _SLIGHT * least_ma),
             ("down", motion.step_ma < -_SLIGHT * least_ma),
+            ("off floor", motion.over_floor_ma > least_ma),
             ("swung", swung),  # spikes spread the records too, but leave no detail
         )
     )
     arclike = (np.minimum(up, down) >= _ONSET_EACH_WAY) & (unsteady >= _ONSET_DETAIL)
+    arclike &= off_floor >= MOST
     before = block.counts.of("calm", swung, _CALM_S) - block.counts.of("latest", swung, _ONSET_S)
     least_rise_ma = np.maximum(_ONSET_RISE_PERCENT / 100 * motion.level_ma, block.noise_ma)
     rising = motion.level_ma - block.earlier_ma > least_rise_ma
