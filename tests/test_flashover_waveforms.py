@@ -154,6 +154,11 @@ def reclosed_against_the_clamp(scene):
     scene.flash(0, 25)
 
 
+def beside_a_specimen_against_its_clamp(scene):
+    scene.leakage_ma[2] = 20
+    scene.open(0, scene.flash(0, 15))
+
+
 def a_quick_ramp_on_a_wet_specimen(scene):
     scene.leakage_ma[0] *= 100
     scene.voltage = ((scene.time_s - 5) / scene.random.uniform(2, 10)).clip(0, 1)
@@ -189,6 +194,7 @@ SCENES = [
     lead_breaks, a_pulse_before_a_neighbours_trip, switched_on_against_the_clamp,
     reclosed_against_the_clamp, a_quick_ramp_on_a_wet_specimen, a_dip_on_a_clipping_specimen,
     bursts_on_every_position, at_the_very_start, one_after_another_beside_a_faint_witness,
+    beside_a_specimen_against_its_clamp,
 ]  # fmt: skip
 
 

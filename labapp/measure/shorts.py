@@ -90,6 +90,7 @@ class ShortFinder:
         self._offset_v: Floats = nans(len(scale))
         self._received = 0  # samples
         self._surging_s = 0.0  # for so long "just before" has stood still
+        self._arced = np.zeros(positions, bool)  # in that time
         self._open: dict[int, _Surge] = {}  # by position's index: those that have not ended
 
     def feed(self, volts: Floats, flowing: Bools, last: bool = False) -> dict[str, Floats]:
@@ -133,7 +134,7 @@ class ShortFinder:
         witnesses.begin_second(rms_v, flowing)
         if not len(suspects := self._suspects(samples, rms_v)):
             witnesses.remember(rms_v)
-            self._surging_s = 0.0
+            self._surging_s, self._arced = 0.0, np.zeros_like(self._arced)
             return {}
 
         cycles = half_cycles(samples, self._slot, rms_v, self._range_v[: self._positions], suspects)
@@ -146,6 +147,7 @@ class ShortFinder:
             evidence[:, part], supply[part] = self._judge(cycles.part(part), flowing)
             strongest = evidence[:, part].max(axis=0)
             self._surging_s = self._surging_s + _STEP_S if strongest.any() else 0.0
+            self._arced = (self._arced & strongest.any()) | evidence[:, part].any(axis=1)
             patience_s = _LONGEST_ARC_S if _Evidence.SHORT in strongest else LONGEST_DOUBT_S
             ordinary = (strongest == _Evidence.NOTHING) | (self._surging_s > patience_s)
             witnesses.remember(rms_v[:, part][:, ordinary])
@@ -181,8 +183,10 @@ class ShortFinder:
         surging &= rms_v * scale >= _ECHO * np.fmax.reduce(usual_v * scale)
         if not surging.any():
             return np.zeros(surging.shape, np.int8), nans(surging.shape[1])
-        supply = self._witnesses.hear(cycles.rms_v, surging)
-        hidden = _CLAMP_HIDES * np.fmin(supply.share, 1)
+        # A position that has just arced is no witness: its fuse would pass for a collapse.
+        arced = np.logical_or.accumulate(surging & grew, axis=1) | self._arced[:, None]
+        supply = self._witnesses.hear(cycles.rms_v, surging, arced)
+        hidden = _CLAMP_HIDES * np.where(supply.corroborated, np.fmin(supply.share, 1), 1)
         rose = surging & (grew | (usual_v < (1 - hidden) * rms_v))
         overwhelming = rose & (cycles.flat | amperes)
         leapt = rose & flowing[:, None] & (sustained_v > _BEYOND_LEAKAGE_RISE * usual_v)

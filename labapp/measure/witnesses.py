@@ -29,6 +29,7 @@ class Testimony(NamedTuple):
     share: Floats  # of the supply that was left; NaN if nothing shows it
     clear: Bools  # that it collapsed, whatever the size of the surge
     likely: Bools  # that it collapsed, given a current beyond any leakage
+    corroborated: Bools  # by the divider or by several positions, so it is no lead that broke
     closed: Bools  # the supply had been off, and came on far too low
 
 
@@ -75,12 +76,12 @@ class Witnesses:
         rms_v = np.where(np.isnan(rms_v), self._before_v[:, -1:], rms_v)  # missing: as it was
         self._before_v = np.hstack([self._before_v, rms_v])[:, -self._kept :]
 
-    def hear(self, rms_v: Floats, surging: Bools) -> Testimony:
-        """Take (inputs, half-cycles), and which positions surge in each."""
+    def hear(self, rms_v: Floats, surging: Bools, arced: Bools) -> Testimony:
+        """Take (inputs, half-cycles), and which positions surge in each or have just done so."""
         low_v, usual_v, high_v = np.quantile(self._before_v, _ENVELOPE, axis=1)[..., None]
         own = self._own
         with np.errstate(divide="ignore", invalid="ignore"):
-            currents = self._currents(rms_v[own], surging, low_v[own], high_v[own])
+            currents = self._currents(rms_v[own], surging, arced, low_v[own], high_v[own])
             if not self._has_divider:
                 return currents
             if low_v[-1, 0] >= _ENERGISED * self._test_v:
@@ -88,21 +89,24 @@ class Witnesses:
                 fell = share < _COLLAPSED
                 # A divider upstream of the limiting resistor holds while the currents collapse.
                 share[~fell & currents.likely] = np.nan
-                return Testimony(share, fell, fell, np.zeros_like(fell))
+                return Testimony(share, fell, fell, fell, np.zeros_like(fell))
         came_on, share = rms_v[-1] > _CAME_ON * low_v[-1], rms_v[-1] / self._test_v
         by_currents = ~came_on  # the divider's lead may be broken
         return Testimony(
             np.where(came_on, share, currents.share),
             currents.clear & by_currents,
             currents.likely & by_currents,
+            currents.corroborated,
             np.where(came_on, share < _COLLAPSED, currents.closed),
         )
 
-    def _currents(self, rms_v: Floats, surging: Bools, low_v: Floats, high_v: Floats) -> Testimony:
+    def _currents(
+        self, rms_v: Floats, surging: Bools, arced: Bools, low_v: Floats, high_v: Floats
+    ) -> Testimony:
         """More witnesses must fall than hold. Hum and a surge's ghost say nothing either way."""
         share, surge_v = rms_v / low_v, np.fmax.reduce(rms_v)
         # An unsteady witness, such as noise or an arcing neighbour, must fall that much further.
-        fell = ~surging & (share < _COLLAPSED * low_v / high_v)
+        fell = ~surging & ~arced & (share < _COLLAPSED * low_v / high_v)
         held = ~surging & ~fell & (rms_v - _GHOST * surge_v > _OWN * low_v) & (share < _CAME_ON)
         held &= low_v < np.maximum(_CLAMPED * surge_v, self._lowest_clamp_v)
         # A burst that ends is a fall too, but not to below the level between bursts.
@@ -121,7 +125,9 @@ class Witnesses:
             [_median(share, fell), np.maximum(_median(share, held), _COLLAPSED), earlier],
             np.nan,
         )
-        return Testimony(left, clear, likely, reclosed & ~likely & (earlier < _COLLAPSED))
+        return Testimony(
+            left, clear, likely, fallen > 1, reclosed & ~likely & (earlier < _COLLAPSED)
+        )
 
 
 def _median(values: Floats, chosen: Bools) -> Floats:
