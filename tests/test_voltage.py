@@ -108,6 +108,18 @@ def test_a_specimen_stays_watched_after_a_wash(divider, off_s, others):
     assert not [fault for fault in faults(events) if fault[0]]
 
 
+@both
+def test_a_specimen_washed_to_a_few_millivolts_among_wet_ones_stays_watched(divider):
+    scene = Scene(200, divider=divider, shunt_ohm=100, hum_v=0.002)
+    scene.leakage_ma[:] = 2
+    scene.leakage_ma[1, scene.during(70)] = 0.08
+    scene.off(60, 90)
+    scene.arc(1, 130)
+    events = scene.events()
+    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    assert not [fault for fault in faults(events) if fault[0]]
+
+
 @pytest.mark.parametrize(
     ("share", "length_s", "raised"),
     [(0.3, 40, True), (0.94, 11, True), (1.06, 11, True), (0.96, 40, False), (0.3, 9, False)],

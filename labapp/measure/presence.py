@@ -11,6 +11,7 @@ from labapp.rig import Rig
 
 # Mains pickup on a screened lead is a few mV. A signal under this share of the range may be that.
 _FAINT = 0.001
+_HUM = 0.00045  # and under this it most likely is
 _FAINT_WITHOUT_VOLTAGE = 0.003  # with nothing on the divider, less doubt is needed
 # A dry insulator has 10 pF or more, and draws that capacitive current however clean it is.
 _LEAST_CAPACITANCE_F = 2.5e-12
@@ -66,5 +67,7 @@ class Presence:
             return np.asarray(share < _FAINT_WITHOUT_VOLTAGE)
         least_ma = least_current_ma(measured_kv or self._rig.voltage_kv, self._rig.mains_hz)
         others_ma = np.where(np.eye(len(current_ma), dtype=bool), np.nan, current_ma)
-        least_ma = np.fmax(least_ma, _FAR_BELOW_THE_OTHERS * median_present(others_ma))
-        return np.asarray((share < _FAINT) & (current_ma < least_ma))
+        far_below = current_ma < _FAR_BELOW_THE_OTHERS * median_present(others_ma)
+        return np.asarray(
+            ((share < _FAINT) & (current_ma < least_ma)) | ((share < _HUM) & far_below)
+        )

@@ -12,6 +12,9 @@ from labapp.records import COLLAPSED_PERCENT, Bools, Flag, Floats, Records, Wiri
 
 _MOST_HUM = 0.003  # of an input's range, on a badly screened lead
 
+# Hum is steady, so little more than it is a current. An RMS value also holds unsteady noise.
+_OVER_IDLE = {"fundamental_ma": 1.2, "rms_ma": 2.0}
+
 
 @dataclass
 class DeadInputs:
@@ -60,6 +63,7 @@ class DeadInputs:
         dead, doubted_ma = np.empty(fell.shape, bool), np.empty(fell.shape)
         for index, connection in enumerate(self.connections):
             dead[:, index], doubted_ma[:, index] = connection.feed(
+                _OVER_IDLE[name],
                 size_ma[:, index],
                 nothing[:, index],
                 fell[:, index],
