@@ -27,6 +27,7 @@ CASES = {
     "slow transducer": (np.r_[calm(300), 5 * np.exp(-np.arange(40)) + 0.001], [300], FLASHED),
     "strong hum": (np.r_[calm(300), 5.0, hum(30, 0.025)], [300], FLASHED),
     "off after a usual spike": (np.r_[np.tile([*calm(9), 0.3], 30), DEAD], [], OFF),
+    "wetted, then off": (np.r_[calm(300), np.linspace(0.1, 0.6, 10), calm(10, 0.6), DEAD], [], OFF),
     "then noise": (np.r_[calm(300), 2.0, noise(20_000)], [300], FLASHED),
     "late switch-on": (np.r_[hum(900), calm(900), 2.0, hum(30)], [1800], FLASHED),
     "soon after switch-on": (np.r_[hum(90), calm(20), 2.0, hum(30)], [110], FLASHED),
@@ -95,8 +96,28 @@ def test_a_supply_that_is_back_within_a_second_shows_as_a_dip_of_the_others(tmp_
     assert [len(channel["flashovers_s"]) for channel in described["channels"]] == [0, 1, 0]
 
 
-def test_turning_the_voltage_up_just_before_switching_off_is_no_flashover():
-    voltage = np.r_[np.ones(300), 2.3, 2.3, np.zeros(20)]
+def test_arcs_in_quick_succession_are_each_found_by_the_others_dip():
+    current_ma = np.column_stack([calm(360, seed=seed) for seed in range(3)])
+    current_ma[[300, 320]] = [6, 0.04, 0.04]
+    assert flashover_times(monitored(current_ma).events, 1) == [300, 320]
+
+
+def test_a_wet_specimens_clipped_surge_is_known_by_the_others_dip():
+    wet, other = np.r_[calm(300, 4.2), 6.5, DEAD], np.r_[calm(300), 0.076, calm(30)]
+    events = monitored(np.column_stack([wet, other])).events
+    assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+
+
+def test_a_ramp_out_of_hum_raises_nothing():
+    voltage = ((np.arange(400) - 90) / 30).clip(0, 1)
+    hums = [hum(400, level_ma) for level_ma in (0.002, 0.004, 0.006)]
+    current_ma = [np.hypot(calm(400, seed=n) * voltage, each) for n, each in enumerate(hums)]
+    assert not monitored(np.column_stack(current_ma)).events
+
+
+@pytest.mark.parametrize("rise", [2.3, 25])
+def test_a_rise_on_all_positions_just_before_switching_off_is_no_flashover(rise):
+    voltage = np.r_[np.ones(300), rise, rise, np.zeros(20)]
     output = monitored(np.column_stack([calm(322, seed=seed) * voltage for seed in range(3)]))
     assert set(states(output)) == {OFF}
 

@@ -14,6 +14,7 @@ _SILENT = 0.01  # of the test voltage: a divider's input with nothing but hum on
 _RAMP_S, _RAMP = 10, 0.03
 _STILL_S, _STILL = 2, 0.004
 _JUMP = 0.1  # in a second with such a change, current and voltage do not keep their ratio
+_SWEEP = 2.0  # within `_RAMP_S`; fog and arcing do not do that to all positions at once
 _DOUBT_METER_S = 600  # current for so long with no voltage in a file: its voltage is not to be had
 
 
@@ -76,10 +77,17 @@ class Supply:
         moving = np.where(measured, rising_kv | falling_kv, rising_ma | falling_ma)
         jumped = np.abs(self._change(all_kv, 1)[:, 0]) > _JUMP
 
+        # With no divider, so large a change on every position can only be the voltage.
+        rise = 1 / (1 - self._change(all_ma, _RAMP_S)).clip(min=1e-9)
+        known = ~np.isnan(rise)
+        swept = ((rise > _SWEEP) | ~known).all(axis=1) | ((rise < 1 / _SWEEP) | ~known).all(axis=1)
+        swept &= (known.sum(axis=1) >= 2) & moving
+        jumped = np.where(measured, jumped, swept)
+
         # Currents that rise together may be arcing, so only a rise from nothing counts as a ramp.
         stopped = ~flowing & (current_ma == 0).any(axis=1)
         switching_on = self.switching_on.feed(stopped, flowing & ~rising_ma)
-        unsettled = np.where(measured, moving | jumped, switching_on)
+        unsettled = np.where(measured, moving, switching_on) | jumped
         if not self.test_kv and absent.any():
             patience = records_in(_DOUBT_METER_S, self.interval_s)
             unexplained = self.unexplained.feed(absent[:, None], ~absent[:, None])[:, 0]
@@ -91,7 +99,7 @@ class Supply:
         gain = last_of(self.reference_kv / kv, measured, self.gain)
         self.gain = float(gain[-1])
         on = flowing | (measured & ~absent)
-        return Voltage(kv, absent, silent, on, moving, unsettled, jumped & measured, gain)
+        return Voltage(kv, absent, silent, on, moving, unsettled, jumped, gain)
 
     def _change(self, values: Floats, seconds: float) -> Floats:
         """Return each new value's change over some seconds, as a share of itself."""

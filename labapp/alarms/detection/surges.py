@@ -28,8 +28,12 @@ _ROUGHEST = 0.25  # a "current" that changes by more from one record to the next
 _CROSSTALK = 0.2  # a surge under this share of another position's is only its echo
 _TOGETHER = 0.7  # of a surge's rise: if all the others rose by that, the voltage was turned up
 _DIPPED = 0.85  # a supply this low over a whole record was down for part of it
+_SAGGED = 0.93  # and this low, it may have been
+_LONGEST_ARC_S = 5  # a current that stays at its peak for longer is a level
+_DISTINCT = 1.2  # over anything in the minute before: the least that may be a surge
+_LONG_RUN_S = 20  # of current before so small a surge, since a short ramp ends in one too
 
-Sequel = Literal["no current", "no values", "a dip of the supply"]
+Sequel = Literal["no current", "no values", "a dip of the supply", "much less current"]
 
 
 class Verdict(NamedTuple):
@@ -89,44 +93,75 @@ class Surge:
     def _with_outage(self, others: Floats, lowest_ma: Floats) -> Verdict | None:
         now_ma = self.all_ma[-1, self.index]
         flowed = self.before_ma > _FLOWING * now_ma
-        if not flowed.any():
-            return None
         # Only the current since the last outage counts: a short run at a higher level is no surge.
         run_ma = self.before_ma[len(flowed) - _last_run(flowed) :]
-        long_enough = len(run_ma) >= records_in(_LEAST_RUN_S, self.interval_s)
-        before_ma = float(np.median(run_ma if long_enough else self.before_ma[flowed]))
+        if len(run_ma) < records_in(_LEAST_RUN_S, self.interval_s):
+            return self._just_switched_on(self.before_ma[flowed], now_ma)
+        before_ma = float(np.median(run_ma))
+        brief = _last_run(_ABRUPT * run_ma > self.peak_ma) <= self._records(_LONGEST_ARC_S)
         if self.peak_ma < HUGE_SURGE * before_ma:
-            *currents, voltage = np.fmax.reduce(others[: len(self.rows)])
-            others_rose = np.fmax(voltage, np.fmin.reduce([np.nan, *currents]))
-            together = others_rose > _TOGETHER * self.peak_ma / before_ma
-            if together or before_ma < PLAIN_FALL * now_ma or not self._stands_out(run_ma):
+            clear = self._stands_out(run_ma, others[: len(self.rows)])
+            if clear is None or not brief or before_ma < PLAIN_FALL * now_ma:
                 return None
+        else:
+            rose = np.fmax.reduce(others[: len(self.rows), :-1])
+            if brief and len(rose) >= 2 and (rose > _TOGETHER * self.peak_ma / before_ma).all():
+                return None
+            clear = brief
         seen_before = 1 / _SAME_LEVEL < now_ma / lowest_ma[self.index] < _SAME_LEVEL
         risen = np.fmax.reduce(self.all_ma[: self.rows[0]]) > _FLOWING * lowest_ma
         switched_on = risen.sum() >= max(2, (~np.isnan(lowest_ma)).sum() / 2)
         no_burst = switched_on or not seen_before or before_ma >= _DEEP_OUTAGE * now_ma
-        return Verdict(before_ma, "no current", bool(long_enough and no_burst))
+        return Verdict(before_ma, "no current", bool(clear and no_burst))
 
-    def _stands_out(self, run_ma: Floats) -> bool:
-        if len(run_ma) < self._records(SETTLED_RUN_S):
-            return False
+    def _just_switched_on(self, earlier_ma: Floats, now_ma: float) -> Verdict | None:
+        """Compare with the position's last run or, if it has had none, with its neighbours."""
+        if len(earlier_ma):
+            usual_ma, least = float(np.median(earlier_ma)), PLAIN_SURGE
+        else:
+            others_ma = np.delete(self.all_ma[self.rows], self.index, axis=1)
+            usual_ma, least = float(np.fmax.reduce(others_ma, None, initial=0)), HUGE_SURGE / 2
+        surged = usual_ma > _FLOWING * now_ma and self.peak_ma >= least * usual_ma
+        return Verdict(usual_ma, "no current", False) if surged else None
+
+    def _stands_out(self, run_ma: Floats, others: Floats) -> bool | None:
+        """Return True for a surge, False for what may be one, and None for neither."""
         usual_ma, lately = float(np.median(run_ma)), self._records(_JUST_BEFORE_S)
-        rival_ma = max(float(np.median(run_ma[-lately:])), float(run_ma[:-lately].max(initial=0)))
-        least_ma = min(max(SURGE * usual_ma, _ABRUPT * rival_ma), PLAIN_SURGE * usual_ma)
-        calm = np.median(np.abs(np.diff(run_ma))) <= _ROUGHEST * usual_ma
-        return bool(calm and self.peak_ma >= least_ma)
+        if len(run_ma) < self._records(SETTLED_RUN_S):
+            return None
+        if np.median(np.abs(np.diff(run_ma))) > _ROUGHEST * usual_ma:
+            return None
+        just_before_ma = float(np.median(run_ma[-lately:]))
+        *currents, voltage = others[self.all_ma[self.rows, self.index].argmax()]
+        if np.fmax(voltage, np.fmin.reduce([np.nan, *currents])) > max(
+            _TOGETHER * self.peak_ma / just_before_ma, _DISTINCT
+        ):
+            return None
+        rival_ma = max(just_before_ma, float(run_ma[:-lately].max(initial=0)))
+        if self.peak_ma >= min(max(SURGE * usual_ma, _ABRUPT * rival_ma), PLAIN_SURGE * usual_ma):
+            return True
+        # A wet specimen's surge is cut off by its input's range. The others' dip gives it away.
+        if self.peak_ma < _DISTINCT * rival_ma or len(run_ma) < self._records(_LONG_RUN_S):
+            return None
+        supply = float(median_present(np.array([[*currents, voltage]]))[0])
+        return supply < _SAGGED
 
     def _without_outage(self, others: Floats) -> Verdict | None:
-        usual_ma, highest_ma = float(np.median(self.before_ma)), float(self.before_ma.max())
+        usual_ma, now_ma = float(np.median(self.before_ma)), self.all_ma[-1, self.index]
         if not self.before_ma[-1] > usual_ma / _FLOWING > 0:
             return None
         if _last_run(np.isnan(self.all_ma[:, self.index])) >= self._records(_BLANK_S):
-            plain = self.peak_ma >= max(PLAIN_SURGE * usual_ma, SURGE * highest_ma)
+            plain = self.peak_ma >= max(PLAIN_SURGE * usual_ma, SURGE * self.before_ma.max())
             return Verdict(usual_ma, "no values", False) if plain else None
+        if self.peak_ma < HUGE_SURGE * max(usual_ma, self.before_ma[-1]):
+            return None
         # A supply that is back within a record shows only as a dip.
-        dipped = (median_present(others[: len(self.rows) + 1]) < _DIPPED).any()
-        if dipped and self.peak_ma >= HUGE_SURGE * highest_ma:
-            return Verdict(usual_ma, "a dip of the supply", True)
+        supply = np.fmin.reduce(median_present(others[: len(self.rows) + 1]))
+        if supply < _SAGGED:
+            return Verdict(usual_ma, "a dip of the supply", bool(supply < _DIPPED))
+        settled = now_ma >= _DECAYING * self.all_ma[-2, self.index]
+        if settled and SURGE * now_ma < usual_ma:
+            return Verdict(usual_ma, "much less current", False)
         return None
 
 

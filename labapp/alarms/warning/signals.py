@@ -28,6 +28,7 @@ from labapp.rig import AlarmSettings
 _NOISIEST_LOGGER = 0.1
 _NOISIEST_WAVEFORM = 0.01  # an RMS value over a thousand samples or more has hardly any
 _NOISIEST_INPUT = 5.0  # times the quietest: one recorder is about as noisy on all its inputs
+_SWITCHED_ON = 4.0  # if all positions rose so many times, what they rose from was hum
 _WET_PHASE_DEG = 45.0  # a dry surface leads by nearly 90 degrees, and a wet one by nearly none
 _LIMIT_RECORDS = 3  # in a row over a fixed limit, so that a spike is not enough
 
@@ -85,7 +86,8 @@ def _growth(block: Evidence) -> Iterator[Signal]:
     climbing = settled & block.above(block.earlier_ma, TREND_PERCENT)
 
     def alone_above(reference_ma: Floats, percent: float) -> Bools:
-        return block.above(reference_ma * _shared_rise(level_ma / reference_ma), percent)
+        shared = _shared_rise(level_ma / reference_ma)
+        return block.above(reference_ma * shared, percent) & (shared < _SWITCHED_ON)
 
     yield Signal(
         State.WATCH,
