@@ -3,14 +3,13 @@
     uv run python benchmarks/scenes_recorded.py [--seeds 20]
 
 That script judges the same scenes through `labapp import`. All of it is simulated.
+The recorders' own messages go to standard error.
 """
 
 import argparse
-import io
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -43,11 +42,10 @@ def record(bench, folder):
     save_rig(rig, folder / "rig.toml")
     seconds = len(bench.time_s) // rig_scenes.RATE_HZ
     options = ["--rig", folder / "rig.toml", "--duration", seconds, "--workspace", folder]
-    said = io.StringIO()
-    with playing(bench.volts().astype(float), rig), redirect_stdout(said), redirect_stderr(said):
+    with playing(bench.volts().astype(float), rig):
         status = cli.run(list(map(str, ["record", "--out", folder / "s.h5", *options])))
     tempfile.tempdir = None
-    assert status == 0, said.getvalue()
+    assert status == 0
     return folder / "s.h5"
 
 

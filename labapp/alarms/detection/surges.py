@@ -85,6 +85,11 @@ class Surge:
         others = np.column_stack([np.delete(all_ma, self.index, axis=1), kv])
         usual = median_present(others[max(first - self._records(_JUST_BEFORE_S), 0) : first].T)
         others = others[first:] / np.where(usual > 0, usual, np.nan)
+        # Two can flash over together, but three that rise alike only follow the voltage.
+        rose, own_ma = np.fmax.reduce(others[: len(self.rows), :-1]), self.before_ma[-1]
+        alike = (own_ma * rose > _TOGETHER * self.peak_ma) & (rose > SURGE)
+        if len(alike) >= 2 and alike.all():
+            return None
         return self._with_outage(others, lowest_ma) or self._without_outage(others)
 
     def _records(self, seconds: float) -> int:
@@ -104,9 +109,6 @@ class Surge:
             if clear is None or not brief or before_ma < PLAIN_FALL * now_ma:
                 return None
         else:
-            rose = np.fmax.reduce(others[: len(self.rows), :-1])
-            if brief and len(rose) >= 2 and (rose > _TOGETHER * self.peak_ma / before_ma).all():
-                return None
             clear = brief
         seen_before = 1 / _SAME_LEVEL < now_ma / lowest_ma[self.index] < _SAME_LEVEL
         risen = np.fmax.reduce(self.all_ma[: self.rows[0]]) > _FLOWING * lowest_ma
