@@ -96,6 +96,14 @@ def test_a_supply_that_is_back_within_a_second_shows_as_a_dip_of_the_others(tmp_
     assert [len(channel["flashovers_s"]) for channel in described["channels"]] == [0, 1, 0]
 
 
+def test_pulses_on_a_dry_specimen_beside_wetter_ones_are_nothing():
+    pulsing = calm(300, 0.08)
+    pulsing[100::7] = np.random.default_rng(0).uniform(0.3, 5, 29)
+    events = monitored(np.column_stack([pulsing, calm(300, 0.3)])).events
+    assert not unsettled(events)
+    assert not flashover_times(events, 1)
+
+
 def test_arcs_in_quick_succession_are_each_found_by_the_others_dip():
     current_ma = np.column_stack([calm(360, seed=seed) for seed in range(3)])
     current_ma[[300, 320]] = [6, 0.04, 0.04]

@@ -57,9 +57,9 @@ class Flashovers:
         found = np.vstack([self.found.values, shows_arc(records)])
 
         surges = {(outage.record, outage.position - 1): outage for outage in outages}
-        # Where there are waveforms, they have said all that a dip of the supply could.
+        # Where there are waveforms, RMS values add something only if the position has died.
         surges = {
-            at: o for at, o in surges.items() if o.sequel == "no current" or np.isnan(length_s[at])
+            at: o for at, o in surges.items() if current_ma[at] == 0 or np.isnan(length_s[at])
         }
         deaths = set(zip(*(each.tolist() for each in np.nonzero(died)), strict=True))
         # A surge comes first, as it may account for the other positions that die with it.

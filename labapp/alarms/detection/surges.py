@@ -118,12 +118,12 @@ class Surge:
 
     def _just_switched_on(self, earlier_ma: Floats, now_ma: float) -> Verdict | None:
         """Compare with the position's last run or, if it has had none, with its neighbours."""
-        if len(earlier_ma):
+        if len(earlier_ma) >= self._records(SETTLED_RUN_S):
             usual_ma, least = float(np.median(earlier_ma)), PLAIN_SURGE
         else:
             others_ma = np.delete(self.all_ma[self.rows], self.index, axis=1)
             usual_ma, least = float(np.fmax.reduce(others_ma, None, initial=0)), HUGE_SURGE / 2
-        surged = usual_ma > _FLOWING * now_ma and self.peak_ma >= least * usual_ma
+        surged = usual_ma > PLAIN_FALL * now_ma and self.peak_ma >= least * usual_ma
         return Verdict(usual_ma, "no current", False) if surged else None
 
     def _stands_out(self, run_ma: Floats, others: Floats) -> bool | None:
