@@ -126,7 +126,6 @@ if __name__ == "__main__":
         "No violent arcing": {"violent_percent": OFF},
         "No sustained arcing": {"arcing_percent": OFF},
         "No onset": {"onset_percent": OFF},
-        "No regard for a high current": {"high_percent": OFF, "growth_percent": OFF},
         "No rise": {"growth_percent": OFF},
         "No flicker floor": {"flicker_steps": 0},
     }

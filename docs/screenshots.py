@@ -55,7 +55,7 @@ def main(folder):
             form.specimens.setItem(line, column, QTableWidgetItem(text))
     save(form, "new-test")
     start = window.record
-    window.record = lambda *options: start(*options, "--seed", 5, "--speed", 250)
+    window.record = lambda *options: start(*options, "--seed", 19, "--speed", 250)
     form.ok.click()
 
     wait(lambda: window.console and window.console.timeline.now_s > 6100, 120)
