@@ -123,7 +123,7 @@ def test_info_gives_null_for_what_a_file_does_not_state(cli, tmp_path):
         "first": 0.2,
         "last": 0.2,
         "flashover_s": None,
-        "flashovers_s": [],
+        "flashovers_s": None,
     }
 
 

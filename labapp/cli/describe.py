@@ -67,14 +67,14 @@ def data_file(path: Path, options: "Options") -> dict[str, Any]:
         "records": max(survey.rows.values()),
         "interval_s": interval_s,
         "channels": [
-            _channel(name, column.unit, survey.summaries[name], 0, flashovers_s.get(name, []))
+            _channel(name, column.unit, survey.summaries[name], 0, flashovers_s.get(name))
             for name, column in survey.columns.items()
         ],
     }
 
 
 def _channel(
-    name: str, unit: str | None, summary: Summary, index: int, flashovers_s: Sequence[float]
+    name: str, unit: str | None, summary: Summary, index: int, flashovers_s: Sequence[float] | None
 ) -> dict[str, Any]:
     return {
         "name": name,
@@ -82,9 +82,15 @@ def _channel(
         "samples": int(summary.samples[index]),
         "first": float(summary.first_ma[index]),
         "last": float(summary.last_ma[index]),
-        "flashover_s": next(iter(flashovers_s), None),
-        "flashovers_s": list(flashovers_s),
+        "flashover_s": next(iter(flashovers_s or ()), None),
+        "flashovers_s": flashovers_s,  # None if they could not be looked for
     }
+
+
+def _flashovers_cell(flashovers_s: Sequence[float] | None) -> str:
+    if flashovers_s is None:
+        return "not checked"
+    return "\n".join(f"{at_s:,.0f} s ({clock(at_s)})" for at_s in flashovers_s)
 
 
 def show(path: Path, description: dict[str, Any]) -> None:
@@ -106,7 +112,7 @@ def show(path: Path, description: dict[str, Any]) -> None:
                 "" if math.isnan(channel[end]) else f"{channel[end]:.6g}"
                 for end in ("first", "last")
             ),
-            "\n".join(f"{at_s:,.0f} s ({clock(at_s)})" for at_s in channel["flashovers_s"]),
+            _flashovers_cell(channel["flashovers_s"]),
         ]
         for channel in description["channels"]
     ]
