@@ -9,7 +9,8 @@ import numpy as np
 
 from labapp.alarms import Screen, too_slow
 from labapp.alarms.detection.falls import LEAST_FALL
-from labapp.alarms.detection.surges import HUGE_SURGE
+from labapp.alarms.detection.surges import PLAIN_FALL
+from labapp.alarms.timers import records_in
 from labapp.formats import wording
 from labapp.formats.converting import convert
 from labapp.formats.joining import Converted
@@ -21,6 +22,7 @@ from labapp.session import Header, refuse_existing, write_session
 _MARKER = 1.0  # some LabVIEW loggers write exactly this at a flashover, and zeros from then on
 _MOST_NOTES = 20_000
 _BLOCK_RECORDS = 2**16
+_STRETCH_S = 120  # longer than any rule looks back
 
 
 def import_files(
@@ -162,10 +164,13 @@ def _screen(data: Converted, rig: Rig | None) -> list[Event]:
     """Run the live test's own detection over the records."""
     records, current_ma = data.records, data.records["rms_ma"]
     if records.columns.keys().isdisjoint(("voltage_kv", "pulses")) and not records["flags"].any():
-        # Nothing can have died or flashed over unless some current fell steeply, or leapt.
-        lasting_ma = np.minimum(current_ma[1:], current_ma[:-1]).max(axis=0, initial=0)
-        lowest_ma, highest_ma = current_ma.min(axis=0), current_ma.max(axis=0)
-        if ((LEAST_FALL * lowest_ma > lasting_ma) & (HUGE_SURGE * lowest_ma > highest_ma)).all():
+        # Nothing can have died or flashed over unless some current changed steeply within minutes.
+        starts = np.arange(0, len(records), records_in(_STRETCH_S, data.interval_s))
+        low_ma, high_ma = (each.reduceat(current_ma, starts) for each in (np.minimum, np.maximum))
+        # A fall, or a leap, can cross into the next stretch.
+        low_ma[1:] = np.minimum(low_ma[1:], low_ma[:-1])
+        high_ma[1:] = np.maximum(high_ma[1:], high_ma[:-1])
+        if (high_ma < (LEAST_FALL if data.range_ma else PLAIN_FALL) * low_ma).all():
             return []
     tolerance_percent = (rig.alarms if rig else AlarmSettings()).voltage_tolerance_percent
     screen, events = (
