@@ -39,7 +39,7 @@ def records_of(current_ma, time_s=None):
 
 
 def synthesised_currents(seconds, channels=6, seed=2024):
-    """Return 1 Hz currents of simulated specimens that all survive, repeating every 27 h."""
+    """Return 1 Hz currents of simulated survivors, mishaps included, repeating every 27 h."""
     insulators = [{"name": f"{n + 1}", "shunt_ohm": 1000} for n in range(channels)]
     programme = {"salinity_kg_m3": [1, 2.5, 5, 7, 8.5], "step_s": 18_000}
     chamber = simulated_chamber(rig_with(insulators=insulators, simulator=programme), seed)
