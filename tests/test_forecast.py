@@ -60,6 +60,14 @@ def test_a_very_calm_current_is_never_forecast_much_worse_than_by_persistence(ho
             assert skill.mae_ma <= 1.05 * skill.persistence_mae_ma + 1e-8, (name, skill)
 
 
+@pytest.mark.parametrize("seed", [2, 10])
+def test_the_first_jumps_of_a_calm_current_are_not_taken_for_noise(seed):
+    random = np.random.default_rng(seed)
+    noise, rare = random.standard_normal(HOUR_S), random.random(HOUR_S) < 0.001
+    for skill in skills(0.1 * (1 + np.cumsum(0.01 * rare * noise) + 0.0001 * noise)):
+        assert skill.mae_ratio <= 1.05
+
+
 def test_a_flat_line_is_forecast_as_itself():
     assert issued(np.full(HOUR_S, 0.05))[120:, :, MEDIAN] == pytest.approx(0.05, rel=1e-12)
 

@@ -11,7 +11,7 @@ from labapp.forecast.band import Band
 from labapp.forecast.gmdh import Gmdh, fit_gmdh
 from labapp.forecast.resolution import differs, settle
 from labapp.forecast.trust import RecentErrors, Trust, padded
-from labapp.records import Floats, Forecasts, Table, nans
+from labapp.records import Bools, Floats, Forecasts, Table, nans
 from labapp.rig import ForecastSettings
 
 _LEAST_ROWS = 60
@@ -22,6 +22,7 @@ _WEIGHING_STEPS = 120  # ten minutes, over which GMDH and ANFIS are compared
 _SCORING_STEPS = 720  # an hour, for the error ratio that the window shows
 # Against wild answers: shares of the anchor, and multiples of the ten minutes' highest level.
 _LOWEST_FORECAST, _HIGHEST_FORECAST, _HIGHEST_EDGE = 0.25, 1.5, 3.0
+_UNFAMILIAR = 1.0  # in roughnesses, outside the range that an input was fitted on
 _WANDER = 0.002  # share of the level that even a calm current drifts per root step
 
 
@@ -33,6 +34,14 @@ class Models:
     anfis: Anfis
     lowest: Floats
     highest: Floats
+
+    def know(self, inputs: Floats) -> Bools:
+        """Return which steps are like any that they were fitted on.
+
+        Models that have only met noise would take a calm current's first jump for more of it.
+        """
+        beyond = np.maximum(inputs - self.highest, self.lowest - inputs)
+        return np.asarray(~(beyond > _UNFAMILIAR).any(axis=1))
 
 
 @dataclass
@@ -94,6 +103,7 @@ class Horizon:
 
         modelled = self._modelled_ma(self.models, steps)
         trust = self.trust.feed(modelled[:, 0], measured)
+        trust = np.where(self.models.know(steps["inputs"]), trust, 0.0)
         shown = measured[:, None] + trust[:, None] * (modelled - measured[:, None])
         median, alone = shown[:, 0], shown[:, 1:]
         edges = self.band.feed(median, ruler, measured)
