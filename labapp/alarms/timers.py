@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from labapp.records import Bools, Ints
 
 
-def records_in(seconds: float, interval_s: float) -> int:
-    """Return how many records a stretch of time holds, and at least one.
+def records_in(seconds: float, interval_s: float, least: int = 1) -> int:
+    """Return how many records a stretch of time holds, and no fewer than `least`.
 
     >>> records_in(5, 0.1), records_in(5, 2), records_in(5, 60)
     (50, 2, 1)
     """
-    return max(round(seconds / interval_s), 1)
+    return max(round(seconds / interval_s), least)
 
 
 def last_of(values: NDArray[Any], chosen: Bools, before: ArrayLike) -> NDArray[Any]:

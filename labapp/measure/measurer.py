@@ -9,12 +9,11 @@ import numpy as np
 from labapp.measure.harmonics import fit_harmonics, mains_frequency_hz
 from labapp.measure.presence import Presence
 from labapp.measure.shorts import ShortFinder
-from labapp.records import Flag, Floats, Ints, Records
+from labapp.records import ENERGISED_SHARE, Flag, Floats, Ints, Records
 from labapp.rig import Calibration, Rig
 from labapp_drivers import Stream
 
 _CLIPPING = 0.999  # of the range; a converter's top code is just under it
-_ENERGISED = 0.1  # of the test voltage
 _USUAL_RANGE_V = 10.0  # taken where a file does not say, to tell a clamp from a converter's step
 
 
@@ -115,7 +114,7 @@ class Measurer:
         # In mA, and in kV in the divider's row.
         signal = (volts - self._offset_v[:, None]) * self.scale[:, None]
         voltage_kv = signal[-1].mean() if levels else signal[-1].std()
-        energised = rig.divider is not None and voltage_kv > _ENERGISED * rig.voltage_kv
+        energised = rig.divider is not None and voltage_kv > ENERGISED_SHARE * rig.voltage_kv
 
         row: dict[str, Any] = {"time_s": self._first_s + float(self._seconds)}
         if levels:

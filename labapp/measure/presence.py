@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from labapp.records import Bools, Floats, median_present
+from labapp.records import MOST_HUM_SHARE, Bools, Floats, median_present
 from labapp.rig import Rig
 
 # Mains pickup on a screened lead is a few mV. A signal under this share of the range may be that.
 _FAINT = 0.001
 _HUM = 0.00045  # and under this it most likely is
-_FAINT_WITHOUT_VOLTAGE = 0.003  # with nothing on the divider, less doubt is needed
 # A dry insulator has 10 pF or more, and draws that capacitive current however clean it is.
 _LEAST_CAPACITANCE_F = 2.5e-12
 _FAR_BELOW_THE_OTHERS = 0.2  # of their median, since behind a small shunt hum is more than that
@@ -63,8 +62,8 @@ class Presence:
 
     def _too_little(self, current_ma: Floats, measured_kv: float | None) -> Bools:
         share = np.where(np.isfinite(self._range_ma), current_ma / self._range_ma, np.inf)
-        if self._rig.divider and measured_kv is None:
-            return np.asarray(share < _FAINT_WITHOUT_VOLTAGE)
+        if self._rig.divider and measured_kv is None:  # with no voltage, less doubt is needed
+            return np.asarray(share < MOST_HUM_SHARE)
         least_ma = least_current_ma(measured_kv or self._rig.voltage_kv, self._rig.mains_hz)
         others_ma = np.where(np.eye(len(current_ma), dtype=bool), np.nan, current_ma)
         far_below = current_ma < _FAR_BELOW_THE_OTHERS * median_present(others_ma)

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from labapp.measure.half_cycles import LOWEST_CLAMP
-from labapp.records import COLLAPSED_PERCENT, Bools, Floats, median_present
+from labapp.records import (
+    COLLAPSED_PERCENT,
+    ENERGISED_SHARE,
+    MOST_HUM_SHARE,
+    Bools,
+    Floats,
+    median_present,
+)
 
 _COLLAPSED = COLLAPSED_PERCENT / 100
 _BEFORE_S = 0.3  # "just before": longer than an arc's last rush, shorter than a reclosing
@@ -15,8 +22,6 @@ _ENVELOPE = (0.1, 0.5, 0.9)  # the quantiles that are an input's low, usual and 
 _FLOOR_S = 10  # bursts of leakage are shorter, so the lowest of so long is the level between them
 _UNDER_FLOOR = 0.75  # of that level: lower than a burst's end would leave it
 _MEMORY_S = 600  # over so long the levels from before a switch-off fade by 1/e
-_ENERGISED = 0.1  # of the test voltage, on a divider that works
-_CLEAR = 0.003  # of the input's range: a signal above this is no hum
 _GHOST = 0.004  # of a surge: so much of it may show on another input
 _OWN = 0.25  # of its level: what a witness must show beyond that, to prove that the supply held
 _CLAMPED = 0.5  # of a surge: a witness this high may be against its own clamp, and cannot fall
@@ -40,7 +45,7 @@ class Witnesses:
         """`test_v` is what the test voltage gives on the divider's input."""
         self._own, self._test_v = slice(positions), test_v
         self._has_divider = len(range_v) > positions
-        self._clear_v = _CLEAR * range_v[:positions, None]
+        self._clear_v = MOST_HUM_SHARE * range_v[:positions, None]
         self._lowest_clamp_v = LOWEST_CLAMP * range_v[:positions, None]
         self._kept = round(_BEFORE_S / slot_s)
         self._before_v: Floats = np.empty((len(range_v), 0))
@@ -84,7 +89,7 @@ class Witnesses:
             currents = self._currents(rms_v[own], surging, arced, low_v[own], high_v[own])
             if not self._has_divider:
                 return currents
-            if low_v[-1, 0] >= _ENERGISED * self._test_v:
+            if low_v[-1, 0] >= ENERGISED_SHARE * self._test_v:
                 share = rms_v[-1] / usual_v[-1]
                 fell = share < _COLLAPSED
                 # A divider upstream of the limiting resistor holds while the currents collapse.

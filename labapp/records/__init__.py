@@ -29,9 +29,11 @@ from labapp.records.events import (
 from labapp.records.tables import (
     COLLAPSED_PERCENT,
     CONDITIONS,
+    ENERGISED_SHARE,
     FORECAST_EVERY_S,
     HORIZONS_S,
     LONGEST_DOUBT_S,
+    MOST_HUM_SHARE,
     QUANTITIES,
     RESTRIKE_S,
     SHORT_COLUMNS,
@@ -47,9 +49,11 @@ from labapp.records.tables import (
 __all__ = [
     "COLLAPSED_PERCENT",
     "CONDITIONS",
+    "ENERGISED_SHARE",
     "FORECAST_EVERY_S",
     "HORIZONS_S",
     "LONGEST_DOUBT_S",
+    "MOST_HUM_SHARE",
     "QUANTITIES",
     "RESTRIKE_S",
     "SHORT_COLUMNS",

@@ -16,6 +16,8 @@ HORIZONS_S = (5, 60, 300)
 # Leakage pulses pull even a weak supply down by far less.
 COLLAPSED_PERCENT = 65.0
 _SAGGED_PERCENT = 90.0  # a supply that a heavy current pulls down this far may be shorted
+ENERGISED_SHARE = 0.1  # of the test voltage: under this, the voltage counts as off
+MOST_HUM_SHARE = 0.003  # of an input's range: what a badly screened lead can pick up
 LONGEST_DOUBT_S = 2.0  # any protection clears a short circuit sooner, so a longer surge is a level
 RESTRIKE_S = 0.25  # an arc that strikes again within this is still the same flashover
 # What the waveforms showed of a short circuit, in each record and position.

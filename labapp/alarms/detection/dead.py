@@ -8,9 +8,7 @@ import numpy as np
 from labapp.alarms.detection.connection import Connection
 from labapp.alarms.detection.falls import Falls
 from labapp.alarms.detection.outages import Outage
-from labapp.records import COLLAPSED_PERCENT, Bools, Flag, Floats, Records, Wiring
-
-_MOST_HUM = 0.003  # of an input's range, on a badly screened lead
+from labapp.records import COLLAPSED_PERCENT, MOST_HUM_SHARE, Bools, Flag, Floats, Records, Wiring
 
 # Hum is steady, so little more than it is a current. An RMS value also holds unsteady noise.
 _OVER_IDLE = {"fundamental_ma": 1.2, "rms_ma": 2.0}
@@ -28,7 +26,7 @@ class DeadInputs:
     def new(cls, positions: int, interval_s: float, wiring: Wiring, confirm_records: int) -> Self:
         """Return inputs that are all taken to be alive."""
         return cls(
-            _MOST_HUM * np.array(wiring.range_ma or [0.0] * positions),
+            MOST_HUM_SHARE * np.array(wiring.range_ma or [0.0] * positions),
             Falls.new(positions, interval_s),
             [Connection(confirm_records) for _ in range(positions)],
         )

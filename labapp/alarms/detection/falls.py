@@ -33,7 +33,7 @@ class Falls:
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return one that has seen nothing."""
-        sudden = max(records_in(_SUDDEN_S, interval_s), 2)
+        sudden = records_in(_SUDDEN_S, interval_s, least=2)
         return cls(sudden, Tail(nans(sudden + records_in(_BEFORE_S, interval_s), positions)))
 
     def feed(self, current_ma: Floats, nothing: Bools) -> Fallen:

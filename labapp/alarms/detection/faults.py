@@ -60,7 +60,7 @@ class InputFaults:
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return inputs with no fault."""
-        confirm = max(records_in(_CONFIRM_S, interval_s), 2)
+        confirm = records_in(_CONFIRM_S, interval_s, least=2)
         return cls(
             Debounce.new(positions, confirm, confirm),
             Debounce.new(positions, confirm, confirm),

@@ -30,7 +30,7 @@ class Flashovers:
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return a detector that has seen nothing."""
-        kept = max(records_in(_ONE_EVENT_S, interval_s), 2)
+        kept = records_in(_ONE_EVENT_S, interval_s, least=2)
         overloads, found = (Tail(np.zeros((kept, positions))) for _ in range(2))
         return cls(
             kept, Arcs(), Tail(nans(kept)), Tail(nans(kept, positions + 1)), overloads, found

@@ -49,7 +49,7 @@ class Outages:
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return a detector that has seen nothing."""
-        kept = max(records_in(_BEFORE_S + _DECAY_S, interval_s), SETTLED_RUN_S)
+        kept = records_in(_BEFORE_S + _DECAY_S, interval_s, least=SETTLED_RUN_S)
         past_s, past_kv = Tail(nans(kept)), Tail(nans(kept))
         past_ma, clipped = Tail(nans(kept, positions)), Tail(np.zeros((kept, positions)))
         never_s = [-math.inf] * positions
@@ -60,7 +60,7 @@ class Outages:
         count, kept = len(time_s), len(self.past_s.values)
         all_s, all_ma = self.past_s.extend(time_s), self.past_ma.extend(np.abs(current_ma))
         all_kv, all_clipped = self.past_kv.extend(kv), self.past_clipped.extend(clipped)
-        lately = max(records_in(_DECAY_S, self.interval_s), 3)
+        lately = records_in(_DECAY_S, self.interval_s, least=3)
         low_ma, high_ma = trailing_range(all_ma[:-1], lately, count)
         fell = SURGE * PLAIN_FALL * all_ma[kept:] < high_ma
         fell |= np.isnan(all_ma[kept:]) & (high_ma > PLAIN_SURGE * low_ma)

@@ -74,7 +74,7 @@ class Screen:
         cls, positions: int, interval_s: float, wiring: Wiring, tolerance_percent: float
     ) -> Self:
         """Return a screen that has seen nothing."""
-        confirm = max(records_in(CONFIRM_S, interval_s), 2)
+        confirm = records_in(CONFIRM_S, interval_s, least=2)
         return cls(
             confirm,
             Supply.new(positions, interval_s, wiring.test_kv),

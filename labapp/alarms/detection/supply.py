@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labapp.alarms.timers import Run, Switch, last_of, records_in
-from labapp.records import Bools, Flag, Floats, Records, Tail, nans, trailing_range
+from labapp.records import ENERGISED_SHARE, Bools, Flag, Floats, Records, Tail, nans, trailing_range
 
-_ENERGISED = 0.1  # of the highest voltage so far, where the test voltage is not known
 _SILENT = 0.01  # of the test voltage: a divider's input with nothing but hum on it
 # A ramp has moved over the last ten seconds, and still moves. The mains wanders by less.
 _RAMP_S, _RAMP = 10, 0.03
@@ -58,10 +57,10 @@ class Supply:
             return np.zeros(len(records), bool)
         flagged = (records["flags"][:, 0] & Flag.NO_VOLTAGE.value) > 0
         if self.test_kv:
-            return np.asarray(flagged | (records["voltage_kv"] < _ENERGISED * self.test_kv))
+            return np.asarray(flagged | (records["voltage_kv"] < ENERGISED_SHARE * self.test_kv))
         highest_kv = np.fmax.accumulate(np.fmax(records["voltage_kv"], self.highest_kv))
         self.highest_kv = float(highest_kv[-1])
-        return np.asarray(flagged | (records["voltage_kv"] <= _ENERGISED * highest_kv))
+        return np.asarray(flagged | (records["voltage_kv"] <= ENERGISED_SHARE * highest_kv))
 
     def feed(self, records: Records, absent: Bools, current_ma: Floats) -> Voltage:
         """Take the currents as (records, positions): 0 where dead, NaN where missing."""

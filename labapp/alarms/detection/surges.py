@@ -58,7 +58,7 @@ class Surge:
     def before_the_fall(cls, interval_s: float, all_ma: Floats, index: int) -> Self | None:
         """Take the last records before the fall, leaving out a transducer's slow decay."""
         present = np.flatnonzero(~np.isnan(all_ma[:-1, index]))
-        own_ma, length = all_ma[present, index], max(records_in(_SURGE_S, interval_s), 2)
+        own_ma, length = all_ma[present, index], records_in(_SURGE_S, interval_s, least=2)
         if not len(present):
             return None
         decay = _last_run(own_ma[1:] < _DECAYING ** min(interval_s, 1) * own_ma[:-1])
@@ -93,7 +93,7 @@ class Surge:
         return self._with_outage(others, lowest_ma) or self._without_outage(others)
 
     def _records(self, seconds: float) -> int:
-        return max(records_in(seconds, self.interval_s), 2)
+        return records_in(seconds, self.interval_s, least=2)
 
     def _with_outage(self, others: Floats, lowest_ma: Floats) -> Verdict | None:
         now_ma = self.all_ma[-1, self.index]
