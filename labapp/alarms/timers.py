@@ -67,6 +67,9 @@ class Run:
 
     def feed(self, true: Bools, false: Bools) -> Ints:
         """Return the count at each record. One that is neither true nor false leaves it as is."""
+        if false.all():  # as in nearly every block, for one run of each pair
+            self.length = np.zeros_like(self.length)
+            return np.zeros(false.shape, np.int64)
         total = self.length + np.cumsum(true & ~false, axis=0)
         lengths = total - np.maximum.accumulate(np.where(false, total, 0))
         self.length = lengths[-1].copy()

@@ -21,7 +21,7 @@ from labapp.session import Header, refuse_existing, write_session
 
 _MARKER = 1.0  # some LabVIEW loggers write exactly this at a flashover, and zeros from then on
 _MOST_NOTES = 20_000
-_BLOCK_RECORDS = 2**16
+_BLOCK_RECORDS = 2**13  # most such blocks hold no event, and those are quick
 _STRETCH_S = 120  # longer than any rule looks back
 
 

@@ -71,7 +71,8 @@ class Supply:
 
         all_kv = self.past_kv.extend(np.where(silent, 0, kv)[:, None])
         all_ma = self.past_ma.extend(current_ma)
-        rising_kv, falling_kv = self._ways(all_kv)
+        no_ramp = np.zeros((2, len(records)), bool)
+        rising_kv, falling_kv = self._ways(all_kv) if measured.any() else no_ramp
         rising_ma, falling_ma = self._ways(all_ma)
         moving = np.where(measured, rising_kv | falling_kv, rising_ma | falling_ma)
         jumped = np.abs(self._change(all_kv, 1)[:, 0]) > _JUMP

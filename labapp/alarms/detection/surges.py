@@ -75,7 +75,7 @@ class Surge:
         """`lowest_ma` is the lowest level that each position has ever kept up."""
         if math.isinf(self.peak_ma):
             return Verdict(math.nan, "no current", True)
-        if not len(self.before_ma):
+        if not len(self.before_ma) or self.peak_ma <= SURGE * self.all_ma[-1, self.index]:
             return None
         first, all_ma = self.rows[0], np.where(np.isinf(self.all_ma), np.nan, self.all_ma)
         rises_ma = np.diff(all_ma[first - 1 :], axis=0)
