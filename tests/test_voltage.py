@@ -90,7 +90,49 @@ def test_strong_hum_hides_neither_a_broken_lead_nor_a_switch_off(divider):
     scene.leakage_ma[:] = 0.2
     scene.open(1, 20.5, 40)
     scene.off(60.5)
-    assert [fault[:2] for fault in faults(scene.events())] == [(2, "open lead"), (0, "no voltage")]
+    found = [fault[:2] for fault in faults(scene.events())]
+    assert found == [(2, "possible open lead"), (0, "no voltage")]
+
+
+@both
+def test_strong_hum_after_a_fuse_is_not_a_current_again(divider):
+    scene = Scene(60, divider=divider, hum_v=0.015)
+    scene.open(1, scene.flash(1, 20))
+    assert [event.state for event in scene.events() if event.state] == [State.FLASHED_OVER]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("divider", "washed"), [(True, [1]), (False, [1]), (True, [0, 1, 2])])
+def test_a_live_wash_down_to_what_may_be_hum_leaves_the_specimen_watched(divider, washed, seed):
+    scene = Scene(200, seed, divider=divider, shunt_ohm=100, hum_v=0.002)
+    scene.leakage_ma[:] = 2
+    scene.leakage_ma[washed, scene.during(70)] = 0.08
+    scene.arc(1, 130)
+    events = scene.events()
+    assert State.DISCONNECTED not in [event.state for event in events]
+    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    expected = [(2, "possible open lead")] if washed == [1] else []
+    assert [fault[:2] for fault in faults(events)] == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_without_a_divider_an_open_lead_alarms_while_the_voltage_still_rises(seed):
+    scene = Scene(120, seed, divider=False)
+    scene.leakage_ma[:] = 0.2
+    ramp(scene)
+    scene.open(1, 0)
+    ((position, name, at_s),) = faults(scene.events())
+    assert (position, name) == (2, "open lead")
+    assert at_s < 45  # at a quarter of the voltage
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_dry_specimen_among_wet_ones_is_no_open_lead_on_a_ramp(seed):
+    scene = Scene(160, seed, divider=False)
+    scene.leakage_ma[:] = 1.5
+    scene.leakage_ma[1] = 0.06
+    ramp(scene)
+    assert faults(scene.events()) == []
 
 
 @both

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from labapp.alarms.detection.faults import CLIPPING, DEVIATION, OPEN_LEAD, STUCK
+from labapp.alarms.detection.faults import CLIPPING, DEVIATION, OPEN_LEAD, POSSIBLE_OPEN_LEAD, STUCK
 from labapp.alarms.detection.screen import CONFIRM_S
 from labapp.records import Event, Kind, State, settles
 
 POSSIBLE = Kind.POSSIBLE_FLASHOVER.value
 _URGENCY = {State.WATCH.value: 1, State.WARNING.value: 3, POSSIBLE: 4, State.FLASHED_OVER.value: 5}
 _FAULT_URGENCY = 2
+_OPEN_LEADS = (OPEN_LEAD, POSSIBLE_OPEN_LEAD)
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Board:
         self.dead_spans: list[tuple[int, float, float]] = []  # position, after and until
         self.flashover_events: list[Event] = []  # with the operator's verdicts
         self.unsettled: list[Event] = []  # possible flashovers that await a verdict
-        self._open_leads: dict[int, Event] = {}  # also of specimens that were disconnected
+        self._open_leads: dict[tuple[int, str], Event] = {}  # also of disconnected specimens
         self._active: dict[tuple[int, str], Alarm] = {}
         self._unacknowledged: list[Alarm] = []
 
@@ -103,7 +104,8 @@ class Board:
             keys = ((0, POSSIBLE), (position, STUCK), (position, OPEN_LEAD))
             alarms += map(self._active.get, keys)
         elif state is State.NORMAL:
-            alarms += map(self._active.get, ((0, DEVIATION), (position, CLIPPING)))
+            keys = ((position, POSSIBLE_OPEN_LEAD), (0, DEVIATION), (position, CLIPPING))
+            alarms += map(self._active.get, keys)
         first = next(filter(None, alarms), None)
         return (first.name, first.event.text) if first else (state.value, self.reason(position))
 
@@ -134,11 +136,13 @@ class Board:
                 self._raise_anew(replace(still.event, time_s=event.time_s), still.name)
         elif event.kind is Kind.REMOVED:
             self.removed[position] = event
-            self._clear(event, OPEN_LEAD)
+            for name in _OPEN_LEADS:
+                self._clear(event, name)
         elif event.kind is Kind.RESTORED:
             self.removed.pop(position, None)
-            if still_open := self._open_leads.get(position):
-                self._raise(replace(still_open, time_s=event.time_s), OPEN_LEAD)
+            for name in _OPEN_LEADS:
+                if still_open := self._open_leads.get((position, name)):
+                    self._raise(replace(still_open, time_s=event.time_s), name)
         elif event.details.get("verdict") == "rejected":
             change = self.changes.get(position)
             if change and change.flashover_s == event.details["at_s"]:
@@ -150,13 +154,12 @@ class Board:
     def _change_fault(self, event: Event, name: str) -> None:
         if event.kind is Kind.CLEARED:
             self._clear(event, name)
-            if name == OPEN_LEAD:
-                self._open_leads.pop(event.position, None)
+            self._open_leads.pop((event.position, name), None)
             return
-        if name == OPEN_LEAD:
-            self._open_leads[event.position] = event
+        if name in _OPEN_LEADS:
+            self._open_leads[event.position, name] = event
         # No current is just what the operator expects of a specimen that was disconnected.
-        if name != OPEN_LEAD or event.position not in self.removed:
+        if name not in _OPEN_LEADS or event.position not in self.removed:
             self._raise(event, name)
 
     def _settle(self, event: Event) -> None:

@@ -22,6 +22,7 @@ class Connection:
     """Follows one position. Missing records say nothing either way."""
 
     confirm_records: int
+    over_idle: float  # so many times its highest reading while dead is a current again
     doubted: bool = False  # from a dead record until current has flowed for `confirm_records`
     alive_records: int = 0
     before_ma: float = math.inf  # the current before it died
@@ -30,17 +31,10 @@ class Connection:
     idle_ma: list[float] = field(default_factory=list)
 
     def feed(
-        self,
-        over_idle: float,
-        current_ma: Floats,
-        nothing: Bools,
-        fell: Bools,
-        sudden: Bools,
-        before_ma: Floats,
+        self, current_ma: Floats, nothing: Bools, fell: Bools, sudden: Bools, before_ma: Floats
     ) -> tuple[Bools, Floats]:
         """Return where it is dead and, while it is in doubt, what it carried before.
 
-        `over_idle` times its highest reading while dead is a current again.
         `nothing` is where the measurement found no current. `fell` is where the current has just
         fallen away from `before_ma`, and `sudden` where it has fallen at all steeply.
         """
@@ -61,7 +55,7 @@ class Connection:
                 continue
             learning = len(self.idle_ma) < _IDLE_RECORDS
             rest = slice(record, record + 1 if learning else None)
-            found = self._until_alive(over_idle, current_ma[rest], nothing[rest])
+            found = self._until_alive(current_ma[rest], nothing[rest])
             if learning and found[0] and not math.isnan(current_ma[record]):
                 self.only_fell &= not nothing[record]
                 self.idle_ma.append(float(current_ma[record]))
@@ -75,12 +69,12 @@ class Connection:
         self.before_ma = math.inf if math.isnan(before_ma) else before_ma
         self.only_fell = only_fell
 
-    def _until_alive(self, over_idle: float, current_ma: Floats, nothing: Bools) -> Bools:
+    def _until_alive(self, current_ma: Floats, nothing: Bools) -> Bools:
         """Return which records are dead, up to the one that confirms a current."""
         limit_ma = _BACK * self.before_ma
         if len(self.idle_ma) == _IDLE_RECORDS:
             limit_ma = self.hum_ma = min(
-                limit_ma, over_idle * max(self.idle_ma[_SETTLING_RECORDS:])
+                limit_ma, self.over_idle * max(self.idle_ma[_SETTLING_RECORDS:])
             )
         elif not self.only_fell:
             limit_ma = 0.0

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from labapp.alarms.detection.dead import Inputs
 from labapp.alarms.detection.supply import Voltage
 from labapp.alarms.timers import Debounce, Switch, records_in
 from labapp.records import (
@@ -23,7 +24,8 @@ from labapp.records import (
 
 OPEN_LEAD, STUCK, CLIPPING = "open lead", "stuck input", "clipping"
 NO_VOLTAGE, DEVIATION = "no voltage", "voltage deviation"
-NAMES = (OPEN_LEAD, STUCK, CLIPPING, NO_VOLTAGE, DEVIATION)
+POSSIBLE_OPEN_LEAD = "possible open lead"
+NAMES = (OPEN_LEAD, POSSIBLE_OPEN_LEAD, STUCK, CLIPPING, NO_VOLTAGE, DEVIATION)
 
 _CONFIRM_S = 5  # a fault of an input is raised, or cleared, after so long
 _VOLTAGE_S = 10  # a dip or a reclosing is over sooner
@@ -34,6 +36,10 @@ _UP = 0.5  # of the test voltage: from here on any connected insulator draws a c
 _TEXTS = {
     OPEN_LEAD: (
         "No current flows although the voltage is on. Check this insulator's lead and shunt."
+    ),
+    POSSIBLE_OPEN_LEAD: (
+        "The current fell at once to as little as hum. Unless this insulator was just washed, "
+        "check its lead. It is still watched."
     ),
     STUCK: (
         "Every sample is the same, so this insulator is not measured. Check the input, and that "
@@ -53,6 +59,7 @@ class InputFaults:
     """Open leads, stuck inputs and clipping."""
 
     open_lead: Debounce
+    possible_open_lead: Debounce
     stuck: Debounce
     clipping: Debounce
     clipped: Tail
@@ -64,16 +71,27 @@ class InputFaults:
         return cls(
             Debounce.new(positions, confirm, confirm),
             Debounce.new(positions, confirm, confirm),
+            Debounce.new(positions, confirm, confirm),
             Debounce.new(positions, 1, records_in(_UNCLIPPED_S, interval_s)),
             Tail(np.zeros((_CLIPPED_OF[1], positions))),
         )
+
+    def raised(self) -> set[tuple[int, str]]:
+        """Return the position and name of each fault that is up."""
+        each = {
+            OPEN_LEAD: self.open_lead,
+            POSSIBLE_OPEN_LEAD: self.possible_open_lead,
+            STUCK: self.stuck,
+            CLIPPING: self.clipping,
+        }
+        return {(int(n) + 1, name) for name, one in each.items() for n in np.flatnonzero(one.on)}
 
     def feed(
         self,
         records: Records,
         voltage: Voltage,
         test_kv: float | None,
-        dead: Bools,
+        inputs: Inputs,
         arced: Bools,
         shorted: Bools,
     ) -> list[Event]:
@@ -83,12 +101,15 @@ class InputFaults:
         # On a ramp the smallest current is the last to show, and the first to go.
         up = voltage.on & ~voltage.moving & (voltage.silent | ~voltage.absent)
         up |= voltage.kv >= _UP * (test_kv or math.inf)
-        is_open = dead & ~arced & ~stuck & up[:, None]
+        dead, faint = inputs.dead, inputs.faint
+        is_open = dead & ~arced & ~stuck & (up[:, None] | inputs.left_behind)
+        may_be_open = faint & ~dead & ~arced & up[:, None]
         # Every flashover clips, and has its own alarm.
         clipped = self.clipped.extend((flags & Flag.CLIPPED.value > 0) & ~shorted)
         often = trailing_sum(clipped, _CLIPPED_OF[1], len(records)) >= _CLIPPED_OF[0]
         changes = {
             OPEN_LEAD: self.open_lead.feed(is_open, arced | (present & ~dead)),
+            POSSIBLE_OPEN_LEAD: self.possible_open_lead.feed(may_be_open, present & ~faint),
             STUCK: self.stuck.feed(stuck, flags & (Flag.STUCK | Flag.MISSING).value == 0),
             CLIPPING: self.clipping.feed(often, ~often),
         }

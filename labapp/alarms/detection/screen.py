@@ -11,11 +11,8 @@ import numpy as np
 from labapp.alarms.detection.arcs import Finding
 from labapp.alarms.detection.dead import DeadInputs
 from labapp.alarms.detection.faults import (
-    CLIPPING,
     DEVIATION,
     NO_VOLTAGE,
-    OPEN_LEAD,
-    STUCK,
     Deviations,
     InputFaults,
     VoltageLoss,
@@ -97,11 +94,8 @@ class Screen:
 
     def faults(self) -> set[tuple[int, str]]:
         """Return the position and name of each fault that is up."""
-        inputs = self.input_faults
-        each = {OPEN_LEAD: inputs.open_lead, STUCK: inputs.stuck, CLIPPING: inputs.clipping}
-        up = {(int(n) + 1, name) for name, fault in each.items() for n in np.flatnonzero(fault.on)}
         chamber = {NO_VOLTAGE: self.voltage_loss.lost.on[0], DEVIATION: self.deviations.raised}
-        return up | {(0, name) for name, on in chamber.items() if on}
+        return self.input_faults.raised() | {(0, name) for name, on in chamber.items() if on}
 
     def feed(self, records: Records) -> Screened:
         """Take the next records."""
@@ -112,7 +106,8 @@ class Screen:
         kv = records.columns.get("voltage_kv", nans(len(records)))
         outages = self.outages.feed(records.time_s, marked_ma, kv, flags & Flag.CLIPPED.value > 0)
         test_kv = self.supply.test_kv
-        dead, outages = self.dead_inputs.feed(records, blank, absent, kv, outages, test_kv)
+        inputs, outages = self.dead_inputs.feed(records, blank, absent, kv, outages, test_kv)
+        dead = inputs.dead
         alive = ~dead & ~np.isnan(rms_ma)
         current_ma = np.where(dead, 0, rms_ma)
 
@@ -137,7 +132,8 @@ class Screen:
 
         off = ~voltage.on & dead.any(axis=1)
         events = [event for _, event in sorted([*findings, *changes], key=lambda f: f.record)]
-        events += self.input_faults.feed(records, voltage, test_kv, idle, accounted_for, arcing)
+        inputs = inputs._replace(dead=idle)
+        events += self.input_faults.feed(records, voltage, test_kv, inputs, accounted_for, arcing)
         events += self.voltage_loss.feed(records.time_s, voltage, bool(test_kv), off, just_arced)
         if test_kv and "voltage_kv" in records.columns:
             events += self.deviations.feed(records.time_s, voltage, test_kv)
