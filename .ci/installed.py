@@ -14,7 +14,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 WINDOW = """
 import sys
 from PySide6.QtWidgets import QApplication
-from labapp import neural
+from labapp.research import neural
 from labapp.gui.window import MainWindow
 from labapp.recorder.sound import tone
 from labapp.rig import Workspace

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labapp.formats.converting import convert
-from labapp.formats.pieces import Options
-from labapp.recorder.sources import simulated_chamber
-from labapp.records import Records
+from labapp.core import Records
+from labapp.formats.importing.converting import convert
+from labapp.formats.readers.pieces import Options
+from labapp.recorder.acquisition.sources import simulated_chamber
 from labapp.rig import Rig, load_rig
 
 threadpool_limits(1)  # as in labapp itself

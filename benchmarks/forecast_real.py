@@ -11,8 +11,8 @@ import numpy as np
 
 from common import real_recording, records_of, table
 from labapp.backtest import backtest_records
-from labapp.forecast import features, horizon, live, trust
-from labapp.records import Table, median_present, trailing
+from labapp.core import Table, median_present, trailing
+from labapp.monitor.forecast import features, horizon, live, trust
 from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header
 

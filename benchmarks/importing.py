@@ -11,9 +11,9 @@ import pandas as pd
 from nptdms import ChannelObject, TdmsWriter
 
 from common import best_time, run_peer, synthesised_currents, table
-from labapp.formats.importing import import_files
-from labapp.formats.pieces import Options
-from labapp.formats.reading import read_file
+from labapp.formats.importing.sessions import import_files
+from labapp.formats.readers.pieces import Options
+from labapp.formats.readers.reading import read_file
 
 PEER = """import sys, time, lvm_read
 def once():

@@ -7,11 +7,11 @@ from datetime import datetime
 import numpy as np
 
 from common import rig_with, synthesised_currents
+from labapp.core import Event, Forecasts, Kind, Records
 from labapp.measure import Measurer
-from labapp.monitor import Monitor
+from labapp.monitor.pipeline import Monitor
+from labapp.recorder.acquisition.sources import make_source
 from labapp.recorder.opening import with_conditions
-from labapp.recorder.sources import make_source
-from labapp.records import Event, Forecasts, Kind, Records
 from labapp.rig import Calibration
 from labapp.session import Header, Journal, checkpoint
 

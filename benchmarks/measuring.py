@@ -6,7 +6,7 @@ import numpy as np
 
 from common import rig_with, table
 from labapp.measure import Measurer
-from labapp.recorder.sources import make_source
+from labapp.recorder.acquisition.sources import make_source
 
 
 def row(insulators, rate_hz):

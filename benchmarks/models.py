@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from common import best_time, real_recording, run_peer, table
-from labapp.forecast import fit_anfis, fit_gmdh
+from labapp.monitor.forecast import fit_anfis, fit_gmdh
 
 PEERS = "gmdh==1.0.3,anfis-toolbox==0.2.2,numpy<2"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import best_time, records_of, synthesised_currents, table
 from labapp.backtest import backtest
-from labapp.monitor import Monitor
+from labapp.monitor.pipeline import Monitor
 from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header, write_session
 

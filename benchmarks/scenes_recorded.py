@@ -17,7 +17,7 @@ import numpy as np
 from common import SHARED, rig_with, table
 from labapp import api, cli
 from labapp.backtest.episodes import find_episodes
-from labapp.records import Kind, State, unsettled
+from labapp.core import Kind, State, unsettled
 from labapp.rig import save_rig
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

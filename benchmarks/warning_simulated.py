@@ -8,10 +8,10 @@ import numpy as np
 
 from common import records_of, rig_with, table
 from labapp.backtest import backtest_records
+from labapp.core import Records, State, unsettled
 from labapp.measure import Measurer
-from labapp.monitor import Monitor
-from labapp.recorder.sources import make_source
-from labapp.records import Records, State, unsettled
+from labapp.monitor.pipeline import Monitor
+from labapp.recorder.acquisition.sources import make_source
 from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from labapp import backtest as scoring
 from labapp.backtest import Backtest
-from labapp.records import HORIZONS_S, Event, Forecasts, Records, UserError, flashover_times
+from labapp.core import HORIZONS_S, Event, Forecasts, Records, UserError, flashover_times
 from labapp.rig import AlarmSettings, ForecastSettings, checked
 from labapp.session import Header, open_session
 

@@ -6,7 +6,7 @@ standard itself. A lab that reports to it should compare them with its own copy.
 
 import numpy as np
 
-from labapp.records import UserError
+from labapp.core import UserError
 
 SIEMENS_PER_M = {"µS/cm": 1e-4, "mS/cm": 0.1, "S/m": 1.0}
 

@@ -63,6 +63,6 @@ def window(qtbot, tmp_path):
 
 @pytest.fixture(autouse=True)
 def _silence(monkeypatch):
-    from labapp.recorder import sound
+    from labapp.recorder.alerts import sound
 
     monkeypatch.setattr(sound, "play", lambda urgent: True)

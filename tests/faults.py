@@ -24,9 +24,9 @@ from pathlib import Path
 import numpy as np
 
 from labapp.backtest import backtest
+from labapp.core import SHORT_COLUMNS, Kind, State
 from labapp.recorder.client import send
 from labapp.recorder.status import read_status
-from labapp.records import SHORT_COLUMNS, Kind, State
 from labapp.rig import load_rig
 from labapp.session import has_journal, journal_folder, open_session
 from rigged import control, ni_rig

@@ -44,7 +44,7 @@ def control(file, **settings):
 def main():
     from fake_daqmx import FakeDaqmx
     from labapp import cli
-    from labapp.forecast import Forecaster
+    from labapp.monitor.forecast import Forecaster
     from labapp.recorder import monitoring
 
     file, settings = Path(sys.argv.pop(1)), {}

@@ -3,8 +3,8 @@
 import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
+from labapp.core import Records
 from labapp.measure import Measurer
-from labapp.records import Records
 from labapp_drivers import Stream
 from support import new_monitor, rig_with
 

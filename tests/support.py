@@ -4,16 +4,18 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from labapp.core import Records, State
 from labapp.measure import Measurer
-from labapp.monitor import Monitor
-from labapp.recorder.sources import make_source, simulated_chamber
-from labapp.records import Records, State
+from labapp.monitor.pipeline import Monitor
+from labapp.recorder.acquisition.sources import make_source, simulated_chamber
 from labapp.rig import AlarmSettings, ForecastSettings, Rig, load_rig
 
+DATA = Path(__file__).with_name("data")
 # Two specimens of which one fails within half an hour, sampled slowly to keep tests quick.
 SHORT_RIG = """
 format_version = 1

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.records import Event, Floats, State
+from labapp.core import Event, Floats, State
 
 NOTICE_S = 3 * 3600  # an alarm earlier than this before a flashover is false
 LIMIT_HOLD_S = 600

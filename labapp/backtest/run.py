@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labapp.alarms import Board
 from labapp.backtest.episodes import (
     AlarmScore,
     Episode,
@@ -20,17 +19,9 @@ from labapp.backtest.episodes import (
     spans_of,
 )
 from labapp.backtest.skill import Skill, score_forecasts
-from labapp.monitor import COLUMNS, Monitor
-from labapp.records import (
-    Event,
-    Floats,
-    Forecasts,
-    Kind,
-    Records,
-    State,
-    UserError,
-    flashover_times,
-)
+from labapp.core import Event, Floats, Forecasts, Kind, Records, State, UserError, flashover_times
+from labapp.monitor.board import Board
+from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import Header, open_session
 

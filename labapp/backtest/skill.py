@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labapp.records import FORECAST_EVERY_S, HORIZONS_S, Floats, Forecasts, mean_present
+from labapp.core import FORECAST_EVERY_S, HORIZONS_S, Floats, Forecasts, mean_present
 
 SCORED_FROM_S = 1800
 _MISS_PENALTY = 20  # 2 / 0.1, for a 90 % band

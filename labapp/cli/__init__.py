@@ -47,7 +47,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except Exception as error:
-        from labapp.records import UserError
+        from labapp.core import UserError
 
         if not isinstance(error, UserError):
             raise

@@ -32,7 +32,7 @@ def verify(session: Path, /, *, json: bool = False) -> None:
     json
         Print JSON.
     """
-    from labapp.records import UserError
+    from labapp.core import UserError
     from labapp.session import open_session
 
     with open_session(session) as opened:
@@ -73,7 +73,7 @@ def backtest(
     """
     from labapp import backtest as scoring
     from labapp.cli import scores
-    from labapp.records import UserError
+    from labapp.core import UserError
     from labapp.rig import load_rig
 
     if forecasts and more:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
+from labapp.core import Kind, clock, flashover_times, unsettled
 from labapp.recorder.client import status_of
-from labapp.records import Kind, clock, flashover_times, unsettled
 from labapp.session import Summary, open_session
 
 if TYPE_CHECKING:
-    from labapp.formats.pieces import Options
+    from labapp.formats.readers.pieces import Options
 
 
 def session(path: Path) -> dict[str, Any]:
@@ -52,8 +52,8 @@ def session(path: Path) -> dict[str, Any]:
 
 def data_file(path: Path, options: "Options") -> dict[str, Any]:
     """Describe a file as it is read. Flashovers are found only if its times are known."""
-    from labapp.formats.importing import flashovers_in
-    from labapp.formats.reading import Survey, read_file
+    from labapp.formats.importing.sessions import flashovers_in
+    from labapp.formats.readers.reading import Survey, read_file
 
     survey = Survey()
     for piece in read_file(path, options):

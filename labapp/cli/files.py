@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from labapp.cli.output import print_json, progress_bar, remark
 
 if TYPE_CHECKING:
-    from labapp.formats.pieces import Options
+    from labapp.formats.readers.pieces import Options
 
 
 @Parameter(name="*")
@@ -49,9 +49,9 @@ class Reading:
 
     def options(self) -> "Options":
         """Return these as the readers take them."""
-        from labapp.formats.pieces import Options
+        from labapp.core import UserError
+        from labapp.formats.readers.pieces import Options
         from labapp.formats.units import parse_duration, parse_moment
-        from labapp.records import UserError
 
         if wrong := [text for text in self.column if "=" not in text]:
             raise UserError(f"--column {wrong[0]!r} needs a role, as in 3=kV or Spare=skip.")
@@ -94,7 +94,7 @@ def import_(
     json
         Describe the new session in JSON.
     """
-    from labapp.formats.importing import import_files
+    from labapp.formats.importing.sessions import import_files
     from labapp.rig import load_rig
 
     with progress_bar(file.name) as progress:
@@ -158,9 +158,9 @@ def export(
     decimal
         The decimal mark of a CSV file. With a comma, the separator is a semicolon.
     """
-    from labapp.formats import exporting
+    from labapp.core import UserError
     from labapp.formats.units import parse_test_time
-    from labapp.records import UserError
+    from labapp.formats.writers import exporting
 
     numbers = positions.replace(",", " ").split()
     if not all(map(str.isdecimal, numbers)):

@@ -12,7 +12,7 @@ from queue import Full, Queue
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from labapp.records import Event
+    from labapp.core import Event
 
 
 def window(*, workspace: Path | None = None) -> int:
@@ -83,10 +83,10 @@ def record(
     workspace
         The folder that holds sessions and rig files.
     """
+    from labapp.core import UserError
     from labapp.formats.units import parse_duration
     from labapp.recorder import process
     from labapp.recorder.opening import Request
-    from labapp.records import UserError
     from labapp.rig import Sheet, Workspace, load_rig, load_settings
 
     if seed is not None and seed < 0:
@@ -143,7 +143,7 @@ class _Progress:
         self._saved = records
 
     def event(self, event: "Event") -> None:
-        from labapp.records import clock
+        from labapp.core import clock
 
         who = f"position {event.position}, " if event.position else ""
         what = event.state or event.details.get("fault") or event.kind
@@ -168,7 +168,7 @@ class _Progress:
 
 
 def _speed(text: str) -> float:
-    from labapp.records import UserError
+    from labapp.core import UserError
 
     try:
         speed = math.inf if text.lower() == "max" else float(text.lower().removesuffix("x"))

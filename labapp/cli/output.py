@@ -48,7 +48,7 @@ def print_table(
 
 def refuse_sessions(*outputs: Path | None) -> None:
     """Raise if a command was asked to write over a session."""
-    from labapp.records import UserError
+    from labapp.core import UserError
     from labapp.session import is_session
 
     for output in filter(None, outputs):
@@ -58,7 +58,7 @@ def refuse_sessions(*outputs: Path | None) -> None:
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write a figure in the format that its name asks for."""
-    from labapp.records import UserError
+    from labapp.core import UserError
 
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"Cannot draw {path}. Give a name that ends in .png, .pdf or .svg.")

@@ -32,7 +32,7 @@ def check(
         The folder that holds sessions and rig files.
     """
     from labapp.formats.units import parse_duration
-    from labapp.recorder.checks import check_rig
+    from labapp.recorder.acquisition.checks import check_rig
     from labapp.rig import Workspace
 
     settings, _, calibration = _load(rig, workspace)
@@ -84,7 +84,7 @@ def calibrate(
     workspace
         The folder that holds sessions and rig files.
     """
-    from labapp.recorder import calibrating
+    from labapp.recorder.acquisition import calibrating
     from labapp.rig.calibration import HEADINGS
 
     settings, folder, calibration = _load(rig, workspace)
@@ -122,7 +122,7 @@ def _load(rig: Path | None, workspace: Path | None) -> "tuple[Rig, Path, Calibra
 
 
 def _input_index(rig: "Rig", position: str | None) -> int:
-    from labapp.records import UserError
+    from labapp.core import UserError
 
     choices = [*map(str, range(1, len(rig.names) + 1)), "voltage"][: len(rig.inputs)]
     if (position or "").lower() not in choices:
@@ -135,8 +135,8 @@ def _ask_points(
 ) -> list[tuple[float, float]]:
     import sys
 
+    from labapp.core import UserError
     from labapp.formats.units import parse_number
-    from labapp.records import UserError
 
     points: list[tuple[float, float]] = []
     how = "press Enter" if read_meter else f"type the reference's reading in {unit}"

@@ -11,7 +11,7 @@ from labapp.backtest import Backtest, InsulatorResult, fixed_limits
 from labapp.backtest.episodes import AlarmScore
 from labapp.backtest.skill import Skill
 from labapp.cli.output import print_table
-from labapp.records import HORIZONS_S, Forecasts, clock
+from labapp.core import HORIZONS_S, Forecasts, clock
 
 
 def as_json(results: Mapping[str, Backtest]) -> dict[str, Any]:

@@ -67,11 +67,11 @@ def study(
     workspace
         The folder that keeps an interrupted study's results.
     """
+    from labapp.core import UserError
     from labapp.formats.units import parse_duration
-    from labapp.records import UserError
+    from labapp.research.study import plans, run
+    from labapp.research.study.series import load_series
     from labapp.rig import Workspace
-    from labapp.study import plans, run
-    from labapp.study.series import load_series
 
     refuse_sessions(out, plot)
     if not (1 <= (1 if repeats is None else repeats) <= 1000 and seed >= 0):
@@ -109,7 +109,7 @@ def study(
             }
         )
     if out or plot or not json:
-        from labapp.study import results
+        from labapp.research.study import results
 
         for number in dict.fromkeys(row["table"] for row in done.results) if not json else ():
             rows = [results.cells(row) for row in done.results if row["table"] == number]

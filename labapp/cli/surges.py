@@ -16,7 +16,7 @@ from labapp.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from labapp.formats.pieces import Options
+    from labapp.formats.readers.pieces import Options
 
 surges = App(name="surges", help="Classify hourly surge levels from the weather.")
 
@@ -42,7 +42,7 @@ class Dates:
 
     def options(self) -> "Options":
         """Return these as the readers take them."""
-        from labapp.formats.pieces import Options
+        from labapp.formats.readers.pieces import Options
 
         return Options(dates=self.dates, date_column=self.date_column, decimal=self.decimal)
 
@@ -76,8 +76,8 @@ def table(
     rig
         Take the bin edges from this rig file instead of the session's.
     """
+    from labapp.research.surges.hours import read_weather, session_hours
     from labapp.rig import load_rig
-    from labapp.surges.hours import read_weather, session_hours
 
     refuse_sessions(out)
     station = read_weather(weather, reading.options()) if weather else None
@@ -108,9 +108,9 @@ def simulate(
     seed
         The same seed gives the same table.
     """
-    from labapp.records import UserError
-    from labapp.surges.hours import read_weather
-    from labapp.surges.simulation import coastal_weather, with_surges
+    from labapp.core import UserError
+    from labapp.research.surges.hours import read_weather
+    from labapp.research.surges.simulation import coastal_weather, with_surges
 
     refuse_sessions(out)
     if not (1 <= days <= 8000 and seed >= 0):
@@ -168,9 +168,9 @@ def train(
     workspace
         The folder that keeps an interrupted run's results.
     """
+    from labapp.research.surges import results, training
+    from labapp.research.surges.hours import read_hours
     from labapp.rig import Workspace
-    from labapp.surges import results, training
-    from labapp.surges.hours import read_hours
 
     refuse_sessions(plot)
     hours, plan = (
@@ -208,9 +208,9 @@ def classify(
     plot
         Draw expected against observed in this PNG, PDF or SVG file.
     """
-    from labapp.surges import results
-    from labapp.surges.classifier import Classifier
-    from labapp.surges.hours import read_hours
+    from labapp.research.surges import results
+    from labapp.research.surges.classifier import Classifier
+    from labapp.research.surges.hours import read_hours
 
     refuse_sessions(out, plot)
     classified = Classifier.load(model).classify(read_hours(table, reading.options()))

@@ -4,7 +4,7 @@ import math
 import re
 from datetime import datetime
 
-from labapp.records import UserError
+from labapp.core import UserError
 
 MILLIAMPERES = {"A": 1e3, "mA": 1.0, "µA": 1e-3}
 SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}

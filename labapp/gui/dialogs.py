@@ -1,9 +1,10 @@
 """Short questions and messages. None of them stops the window from updating."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 
 def _box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
@@ -24,3 +25,11 @@ def ask(parent: QWidget, text: str, yes: str, then: Callable[[], object]) -> Non
     box.addButton(yes, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: then())
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.open()
+
+
+def save_as(parent: QWidget, suggested: Path, kinds: str) -> Path | None:
+    """Ask where to save. The dialog asks before it replaces a file."""
+    dialog = QFileDialog(parent, "Save as", str(suggested), kinds)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suggested.suffix)
+    return Path(dialog.selectedFiles()[0]) if dialog.exec() else None

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
 
-from labapp.monitor import COLUMNS, Monitor
+from labapp.core import Event, Forecasts, Records, UserError
+from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.recorder.commands import ENTRY_KINDS
-from labapp.records import Event, Forecasts, Records, UserError
 from labapp.session import open_session
 
 KEPT_FORECASTS = 4000

@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
+from labapp.core import UserError
 from labapp.gui.dialogs import tell
 from labapp.gui.widgets import label
-from labapp.records import UserError
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], object]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from labapp.records import UserError
+from labapp.core import UserError
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication

@@ -2,10 +2,10 @@
 
 import time
 
+from labapp.core import Kind
 from labapp.gui.timeline import Timeline
 from labapp.recorder.client import is_recording
 from labapp.recorder.status import Status, read_status
-from labapp.records import Kind
 
 _STALE_S = 3.0
 _LAST_WORDS_S = 1.5  # the time it may take to read why a recorder has gone

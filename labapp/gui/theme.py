@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from labapp.records import Kind, State
+from labapp.core import Kind, State
 
 _SIGNS: Mapping[str, str] = {
     State.NORMAL: "Normal",

@@ -9,12 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labapp.alarms import Board
-from labapp.gui.envelope import Envelope, Growing
-from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
-from labapp.monitor import Monitor
-from labapp.recorder.queues import drain
-from labapp.records import (
+from labapp.core import (
     CONDITIONS,
     HORIZONS_S,
     SHORT_COLUMNS,
@@ -27,6 +22,11 @@ from labapp.records import (
     median_present,
     nans,
 )
+from labapp.core.envelope import Envelope, Growing
+from labapp.core.queues import drain
+from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
+from labapp.monitor.board import Board
+from labapp.monitor.pipeline import Monitor
 from labapp.rig import AlarmSettings
 from labapp.session import open_session
 

@@ -9,23 +9,23 @@ from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMainWindow, QStackedWidget
 
-from labapp.gui import review
+from labapp.core import UserError
 from labapp.gui.actions import Actions
-from labapp.gui.calibration import CalibrationForm
-from labapp.gui.compare import compare
-from labapp.gui.console import Console
+from labapp.gui.console.page import Console
 from labapp.gui.dialogs import ask, tell
-from labapp.gui.home import Home
-from labapp.gui.messages import MessagesForm
-from labapp.gui.new_test import NewTestForm
-from labapp.gui.rig_setup import RigSetupForm
+from labapp.gui.forms.calibration import CalibrationForm
+from labapp.gui.forms.messages import MessagesForm
+from labapp.gui.forms.new_test import NewTestForm
+from labapp.gui.forms.rig_setup import RigSetupForm
+from labapp.gui.review import trying as review
+from labapp.gui.review.compare import compare
+from labapp.gui.review.home import Home
+from labapp.gui.review.surges import SurgeTrainingForm
 from labapp.gui.starter import Starter
-from labapp.gui.surges import SurgeTrainingForm
 from labapp.gui.theme import DARK, LIGHT
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import label
 from labapp.recorder.client import is_recording, status_of
-from labapp.records import UserError
 from labapp.rig import AlarmSettings, Workspace
 from labapp.session import has_journal, is_session, open_session
 
@@ -309,7 +309,9 @@ class MainWindow(QMainWindow):
         if is_session(paths[0]):
             self.open_session(paths[0])
             return
-        from labapp.gui.transfer import ImportForm  # it loads pandas, which would slow the start
+        from labapp.gui.forms.transfer import (
+            ImportForm,  # it loads pandas, which would slow the start
+        )
 
         self._form(lambda: ImportForm(self, paths, self.workspace, self._imported))
 
@@ -318,7 +320,7 @@ class MainWindow(QMainWindow):
         self.statusBar().showMessage(" ".join([f"Imported as {path.name}.", *remarks]))
 
     def _export(self) -> None:
-        from labapp.gui.transfer import ExportForm
+        from labapp.gui.forms.transfer import ExportForm
 
         ExportForm(self, self._shown.timeline, self.statusBar().showMessage).open()
 

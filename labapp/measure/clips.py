@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from labapp.records import Capture, Records, shows_arc
+from labapp.core import Capture, Records, shows_arc
 
 # Seconds before and after the record that sets it off.
 _AROUND_S = {

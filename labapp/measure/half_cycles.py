@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from labapp.records import Bools, Floats, Ints, nans, trailing, trailing_range
+from labapp.core import Bools, Floats, Ints, nans, trailing, trailing_range
 
 SLOTS = 4  # a half-cycle is tried at so many starting points, as an arc begins at any phase
 # A current is sustained at what it exceeds for three quarters of a half-cycle. Leakage pulses flow

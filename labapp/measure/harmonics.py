@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from labapp.records import Floats
+from labapp.core import Floats
 
 _HIGHEST_HARMONIC = 25
 _MAINS_BAND_HZ = (45, 65)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from labapp.core import ENERGISED_SHARE, Flag, Floats, Ints, Records
 from labapp.measure.harmonics import fit_harmonics, mains_frequency_hz
 from labapp.measure.presence import Presence
 from labapp.measure.shorts import ShortFinder
-from labapp.records import ENERGISED_SHARE, Flag, Floats, Ints, Records
 from labapp.rig import Calibration, Rig
 from labapp_drivers import Stream
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from labapp.records import MOST_HUM_SHARE, Bools, Floats, median_present
+from labapp.core import MOST_HUM_SHARE, Bools, Floats, median_present
 from labapp.rig import Rig
 
 # Mains pickup on a screened lead is a few mV. A signal under this share of the range may be that.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labapp.core import LONGEST_DOUBT_S, RESTRIKE_S, SHORT_COLUMNS, Bools, Floats, Ints, nans
 from labapp.measure.half_cycles import SLOTS, HalfCycles, half_cycle_rms, half_cycles
 from labapp.measure.witnesses import Witnesses
-from labapp.records import LONGEST_DOUBT_S, RESTRIKE_S, SHORT_COLUMNS, Bools, Floats, Ints, nans
 
 _LOOK_AHEAD_SLOTS = 2 * SLOTS  # the last cycle of a second waits, so that it is seen whole
 _STEP_S = 0.1  # how often "just before" moves on

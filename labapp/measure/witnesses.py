@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labapp.measure.half_cycles import LOWEST_CLAMP
-from labapp.records import (
+from labapp.core import (
     COLLAPSED_PERCENT,
     ENERGISED_SHARE,
     MOST_HUM_SHARE,
@@ -15,6 +14,7 @@ from labapp.records import (
     Floats,
     median_present,
 )
+from labapp.measure.half_cycles import LOWEST_CLAMP
 
 _COLLAPSED = COLLAPSED_PERCENT / 100
 _BEFORE_S = 0.3  # "just before": longer than an arc's last rush, shorter than a reclosing

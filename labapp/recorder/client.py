@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from labapp.core import Kind
 from labapp.recorder.children import Child
-from labapp.records import Kind
 from labapp.session import Session, has_journal, journal_folder
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import time
 from enum import StrEnum
 from typing import Any
 
-from labapp.records import Event, Kind, State, UserError
+from labapp.core import Event, Kind, State, UserError
 from labapp.rig import AlarmSettings, Calibration, Rig, checked
 from labapp.session import Header
 

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from labapp.alarms import Board
-from labapp.alarms.detection import faults
-from labapp.monitor import Monitor
-from labapp.records import Event, Kind, State, fault_event
+from labapp.core import Event, Kind, State, fault_event
+from labapp.monitor.board import Board
+from labapp.monitor.detection import faults
+from labapp.monitor.pipeline import Monitor
 
 Faults = dict[tuple[int, str], str]  # what is wrong now, by position and name
 

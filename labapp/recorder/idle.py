@@ -8,9 +8,9 @@ from typing import Any
 
 from filelock import Timeout
 
+from labapp.core import Event, Kind, UserError
 from labapp.recorder.client import recorder_lock, send
 from labapp.recorder.commands import Control, interpret
-from labapp.records import Event, Kind, UserError
 from labapp.session import Journal, has_journal
 
 

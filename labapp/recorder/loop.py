@@ -8,21 +8,21 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Protocol
 
-from labapp.alarms import Board
-from labapp.recorder.acquisition import Acquisition
-from labapp.recorder.annunciator import Annunciator
-from labapp.recorder.capturing import Capturer
-from labapp.recorder.checkpoints import Checkpoints
+from labapp.core import Event, Flag, Kind, Records, UserError
+from labapp.core.queues import drain
+from labapp.monitor.board import Board
+from labapp.recorder.acquisition.capturing import Capturer
+from labapp.recorder.acquisition.thread import Acquisition
+from labapp.recorder.alerts.annunciator import Annunciator
 from labapp.recorder.client import receive
 from labapp.recorder.commands import Control, interpret
-from labapp.recorder.disk import DiskWatch
 from labapp.recorder.faults import Faults, fault_changes, worded
 from labapp.recorder.monitoring import Monitoring
 from labapp.recorder.opening import Opened
-from labapp.recorder.queues import drain
 from labapp.recorder.status import Status, write_status
-from labapp.recorder.store import Batch, Store
-from labapp.records import Event, Flag, Kind, Records, UserError
+from labapp.recorder.storage.checkpoints import Checkpoints
+from labapp.recorder.storage.disk import DiskWatch
+from labapp.recorder.storage.store import Batch, Store
 from labapp.session import Journal
 
 _POLL_S = 0.1

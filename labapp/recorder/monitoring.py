@@ -9,11 +9,11 @@ from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
 
-from labapp.monitor import COLUMNS, Monitor
+from labapp.core import Event, Records
+from labapp.core.queues import drain
+from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.recorder.faults import disagreements
-from labapp.recorder.queues import drain
-from labapp.recorder.store import Batch
-from labapp.records import Event, Records
+from labapp.recorder.storage.store import Batch
 from labapp.session import Journal, open_session
 
 PATIENCE_S = 10.0

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import Timeout
 
+from labapp.core import CONDITIONS, Event, Forecasts, Kind, Records, UserError, clock, gap_event
 from labapp.measure import Measurer
-from labapp.recorder.checks import check_rig
+from labapp.recorder.acquisition.checks import check_rig
+from labapp.recorder.acquisition.clocks import moment
+from labapp.recorder.acquisition.sources import Instruments, devices_held, make_source, open_outputs
 from labapp.recorder.client import recorder_lock
-from labapp.recorder.clocks import moment
 from labapp.recorder.commands import settings_event
-from labapp.recorder.disk import free_bytes
-from labapp.recorder.sources import Instruments, devices_held, make_source, open_outputs
-from labapp.recorder.store import reserve_file
-from labapp.records import CONDITIONS, Event, Forecasts, Kind, Records, UserError, clock, gap_event
+from labapp.recorder.storage.disk import free_bytes
+from labapp.recorder.storage.store import reserve_file
 from labapp.rig import Calibration, Rig, Sheet, load_rig
 from labapp.session import Header, Journal, has_journal, open_session, refuse_existing
 from labapp_drivers import Source, Stream

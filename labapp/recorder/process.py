@@ -12,10 +12,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from labapp.recorder.checkpoints import Checkpoints
+from labapp.core import UserError
 from labapp.recorder.loop import Recorder, Report
 from labapp.recorder.opening import Request, open_journal, open_new, open_resumed
-from labapp.records import UserError
+from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.session import LOG_NAME, journal_folder
 
 log = logging.getLogger(__name__)

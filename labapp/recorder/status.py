@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labapp.records import Capture
+from labapp.core import Capture
 from labapp.session import journal_folder
 
 WAVEFORM_S = 0.1

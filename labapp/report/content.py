@@ -10,10 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from labapp import __version__
-from labapp.alarms.detection.faults import DEVIATION
 from labapp.backtest.figure import draw_insulator
 from labapp.backtest.skill import Skill
-from labapp.records import (
+from labapp.core import (
     QUANTITIES,
     Event,
     Kind,
@@ -25,6 +24,7 @@ from labapp.records import (
     mean_present,
     unsettled,
 )
+from labapp.monitor.detection.faults import DEVIATION
 from labapp.report.facts import Facts, gather
 from labapp.report.pages import Document
 from labapp.rig import Specimen

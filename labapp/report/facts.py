@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from labapp.backtest import Backtest, backtest, score
-from labapp.records import (
+from labapp.core import (
     CONDITIONS,
     Event,
     Flag,

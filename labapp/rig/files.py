@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from labapp.records import UserError
+from labapp.core import UserError
 from labapp.rig.section import Section
 from labapp.rig.settings import Rig
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from labapp.records import CONDITIONS, Wiring
+from labapp.core import CONDITIONS, Wiring
 from labapp.rig.hardware import Daq, Divider, Input, Instrument, Insulator, Meter, Outputs
 from labapp.rig.section import AnyCase, Positive, Section
 

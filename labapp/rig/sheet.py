@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from labapp.records import UserError
+from labapp.core import UserError
 from labapp.rig.section import Positive, Section
 from labapp.rig.settings import Rig
 

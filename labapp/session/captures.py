@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from labapp.records import Capture
+from labapp.core import Capture
 from labapp.session.journal import journal_folder, sync
 
 _DROP_FIRST = ("periodic", "peak", "demand")  # a flashover's is never dropped

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from labapp.records import HORIZONS_S, QUANTITIES, Capture, Event, Kind, Records, Table, UserError
+from labapp.core import HORIZONS_S, QUANTITIES, Capture, Event, Kind, Records, Table, UserError
 from labapp.session.header import FORMAT_VERSION, Header, Summary, check_version
 
 FORMAT_NAME = "labapp session"

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from labapp import __version__
-from labapp.records import Event, Flag, Floats, Ints, Kind, Records, UserError, Wiring, nans
+from labapp.core import Event, Flag, Floats, Ints, Kind, Records, UserError, Wiring, nans
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
 
 FORMAT_VERSION = 2

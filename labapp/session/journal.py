@@ -18,7 +18,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from labapp.records import Event, Kind, Table, UserError
+from labapp.core import Event, Kind, Table, UserError
 from labapp.session.header import FORMAT_VERSION, Header, check_version
 
 TableName = Literal["records", "forecasts"]

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import h5py
 
-from labapp.records import Capture, Event, Forecasts, Records, Table, UserError
+from labapp.core import Capture, Event, Forecasts, Records, Table, UserError
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, StoredFile
 from labapp.session.header import Header, Summary

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from labapp.records import Capture, Event, Forecasts, Records, Table
+from labapp.core import Capture, Event, Forecasts, Records, Table
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
 from labapp.session.header import Header

@@ -1,0 +1,1 @@
+"""From the rows that a reader yields to a session."""

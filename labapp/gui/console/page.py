@@ -1,0 +1,231 @@
+"""The page of one test, live or replayed."""
+
+import time
+
+from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, QWidget
+
+from labapp.core import UserError, clock
+from labapp.gui.console.alarm_panel import AlarmList
+from labapp.gui.console.logbook import Logbook
+from labapp.gui.console.replay_bar import ReplayBar
+from labapp.gui.console.tiles import Tiles
+from labapp.gui.dialogs import tell
+from labapp.gui.plots.pictures import save_picture
+from labapp.gui.plots.scope import Waveforms
+from labapp.gui.plots.trends import Trends
+from labapp.gui.recorder_watch import RecorderWatch
+from labapp.gui.review.surges import SurgeLevels
+from labapp.gui.theme import Theme
+from labapp.gui.timeline import Timeline
+from labapp.gui.widgets import clipped_label, label, row
+from labapp.recorder.alerts.sound import Sounder
+from labapp.recorder.idle import command
+from labapp.rig import Workspace
+
+_MARK_STYLE = "background: #1f6fb5; color: white; border-radius: 4px; padding: 3px 14px"
+_SLOW_TICK_S = 0.5
+
+
+class Console(QWidget):
+    """Tiles, plots, logbook and alarms, with what the recorder is doing."""
+
+    phase_changed = Signal()
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        theme: Theme,
+        memory: QSettings,
+        workspace: Workspace,
+        speed: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.timeline, self._theme, self._memory = timeline, theme, memory
+        self.watch = RecorderWatch(timeline)
+        self.sounder = Sounder()
+        self.silenced = False  # the window's own alarm has been acknowledged
+        self._drawn: object = None
+        self._slow_at = 0.0
+        self._seen_key = f"seen/{timeline.header.session_id}"
+        seen = int(str(memory.value(self._seen_key, -1))) if timeline.live else -1
+
+        marks = [] if timeline.live else ["REPLAY"]
+        marks += ["SIMULATED"] if timeline.header.origin == "simulated" else []
+        self.mark = label(" · ".join(marks), 1.7, bold=True)
+        self.mark.setStyleSheet(_MARK_STYLE)
+        self.time = label("", 1.7, bold=True)
+        title = clipped_label(
+            timeline.path.name + ", with other alarm settings" * timeline.resettled, 1.2
+        )
+        self.health = label()
+        self.banner = label("", 1.3, bold=True, wrap=True)
+        self.tiles = Tiles(timeline.header.names)
+        self.trends = Trends(timeline, theme)
+        self.logbook = Logbook(timeline, None if seen < 0 else seen)
+        self.alarms = AlarmList(timeline)
+        self.replay = None if timeline.live else ReplayBar(timeline, speed)
+        self.waveforms = Waveforms(timeline, theme) if timeline.has_waveforms else None
+        self.surges = SurgeLevels(timeline, workspace.calibration)
+        self.tabs = QTabWidget()
+        for name, page in {
+            "Trends": self.trends,
+            "Waveforms": self.waveforms,
+            "Logbook": self.logbook,
+            "Surges": self.surges,
+        }.items():
+            if page:
+                self.tabs.addTab(page, name)
+                QShortcut(
+                    f"Ctrl+{self.tabs.count()}",
+                    self,
+                    lambda page=page: self.tabs.setCurrentWidget(page),
+                )
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.splitter.addWidget(self.tabs)
+        self.splitter.addWidget(self.alarms)
+        self.splitter.setSizes([1000, 270])
+
+        top = row(self.mark, self.time, title, self.health, stretch=title)
+        top.setSpacing(14)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(8, 6, 8, 0)
+        column.addLayout(top)
+        for part in filter(None, (self.banner, self.tiles, self.replay)):
+            column.addWidget(part)
+        column.addWidget(self.splitter, 1)
+        self.mark.setVisible(bool(marks))
+        self.banner.hide()
+
+        self.tiles.chosen.connect(self._single_out)
+        self.logbook.chosen.connect(self._look_at)
+        self.alarms.chosen.connect(self._look_at)
+        self.alarms.acknowledged.connect(self._acknowledge)
+        self.alarms.shelved.connect(
+            lambda p, name, minutes: self.command("shelve", position=p, alarm=name, minutes=minutes)
+        )
+        self.tabs.currentChanged.connect(self._redraw)
+        if state := memory.value("splitter"):
+            self.splitter.restoreState(state)
+        self.trends.recall(memory)
+        if 0 <= seen < timeline.stored_events:
+            self.logbook.which.setCurrentText("Since you left")
+            self.tabs.setCurrentWidget(self.logbook)
+
+    @property
+    def phase(self) -> str:
+        """Recording, paused, lost, ended or replay."""
+        return self.watch.phase
+
+    def command(self, name: str, **arguments: object) -> None:
+        """Give the test a command, or say why it cannot take it."""
+        try:
+            command(self.timeline.path, name, **arguments)
+        except UserError as error:
+            tell(self, str(error))
+
+    def restyle(self, theme: Theme) -> None:
+        """Change between light and dark."""
+        self._theme = theme
+        self.trends.restyle(theme)
+        if self.waveforms:
+            self.waveforms.restyle(theme)
+        self._redraw()
+
+    def save_picture(self) -> None:
+        """Save the plots that are on screen."""
+        plot = (
+            self.waveforms if self.waveforms and self.waveforms.isVisible() else self.trends.plots
+        )
+        save_picture(plot, self.timeline.path.with_suffix(".png"), self.mark.text())
+
+    def leave(self) -> None:
+        """Remember the layout and what has been seen, and stop reading."""
+        self._memory.setValue("splitter", self.splitter.saveState())
+        self.trends.remember(self._memory)
+        if self.phase == "ended":
+            self._memory.remove(self._seen_key)
+        elif self.timeline.live:
+            self._memory.setValue(self._seen_key, self.timeline.board.events_seen)
+        self.timeline.close()
+
+    def tick(self) -> None:
+        """Take in what is new, and redraw what has changed."""
+        timeline, watch, phase = self.timeline, self.watch, self.phase
+        timeline.poll()
+        watch.poll()
+        if self.replay:
+            self.replay.tick()
+        self._show_health()
+        held = watch.status if watch.status and watch.status.held else None
+        drawn = (
+            timeline.now_s,
+            timeline.board.events_seen,
+            len(timeline.shown.values),
+            watch.stale,
+            watch.unwatched,
+            self.phase,
+            held and held.held,
+            self.size(),
+        )
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self.time.setText(clock(timeline.now_s))
+            self.tiles.refresh(timeline, self._theme, watch.stale, held)
+            self.alarms.refresh(
+                self._theme,
+                self.phase not in ("ended", "replay"),
+                watch.unwatched and not self.silenced,
+            )
+            self.logbook.refresh(self.phase not in ("ended", "replay"))
+            if self.trends.isVisible():
+                self.trends.refresh()
+        if (
+            self.waveforms
+            and self.waveforms.isVisible()
+            and time.monotonic() - self._slow_at > _SLOW_TICK_S
+        ):
+            self._slow_at = time.monotonic()
+            self.waveforms.refresh(
+                watch.status.waveform if watch.status and not watch.stale else None
+            )
+        if self.surges.isVisible():
+            self.surges.refresh()
+        if phase != self.phase:
+            self.phase_changed.emit()
+
+    def _redraw(self) -> None:
+        self._drawn = None
+
+    def _show_health(self) -> None:
+        watch = self.watch
+        self.health.setText(watch.summary)
+        if watch.trouble != self.banner.text():
+            back, colour = self._theme.colours("fault")
+            self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 5px 12px")
+            self.banner.setText(watch.trouble)
+            self.banner.setVisible(bool(watch.trouble))
+        self.silenced &= watch.unwatched
+        waiting = watch.status and watch.status.mute and self.timeline.board.unacknowledged
+        if waiting or (watch.unwatched and not self.silenced):
+            if self.sounder.keep_sounding(urgent=True) and self.sounder.mute:
+                QApplication.beep()
+            QApplication.alert(self)
+
+    def _acknowledge(self, events_seen: int) -> None:
+        self.silenced = True
+        if self.timeline.board.unacknowledged:
+            self.command("acknowledge", events_seen=events_seen)
+        self._redraw()
+
+    def _single_out(self, index: int) -> None:
+        if self.waveforms and self.waveforms.isVisible():
+            self.waveforms.which.setCurrentIndex(index)
+        else:
+            self.tabs.setCurrentWidget(self.trends)
+            self.trends.single_out(index)
+
+    def _look_at(self, time_s: float) -> None:
+        self.tabs.setCurrentWidget(self.trends)
+        self.trends.look_at(time_s)

@@ -1,0 +1,69 @@
+"""The frame of every dialog that takes input."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWidget
+
+from labapp.core import UserError
+from labapp.formats.units import parse_number
+from labapp.gui.widgets import button, label, row
+
+
+class Form(QDialog):
+    """Fields, a line for what is wrong, and two buttons. A mistake loses nothing that was typed."""
+
+    def __init__(self, parent: QWidget, title: str, action: str) -> None:
+        """`action` names the main button. With none, the form only has Close."""
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(480)
+        self.fields = QFormLayout()
+        self.body = QVBoxLayout()
+        self.message = label(bold=True, wrap=True)
+        self.ok = button(action, self._submit)
+        self.ok.setDefault(True)
+        self.buttons = row(None, self.ok, button("Cancel" if action else "Close", self.reject))
+        column = QVBoxLayout(self)
+        column.addLayout(self.fields)
+        column.addLayout(self.body, 1)
+        column.addWidget(self.message)
+        column.addLayout(self.buttons)
+        self.ok.setVisible(bool(action))
+
+    def field(self, name: str, text: object = "", hint: str = "") -> QLineEdit:
+        """Add a line to type in."""
+        edit = QLineEdit(
+            f"{text:g}" if isinstance(text, float) else str(text), placeholderText=hint
+        )
+        edit.setAccessibleName(name)
+        self.fields.addRow(label(name), edit)
+        return edit
+
+    def attempt(self, work: Callable[[], object]) -> bool:
+        """Do something, or show why it cannot be done. Return whether it was."""
+        self.message.clear()
+        try:
+            work()
+        except (UserError, OSError) as error:
+            self.message.setText(str(error))
+            return False
+        return True
+
+    def submit(self) -> None:
+        """Act on the fields, or raise UserError."""
+
+    def _submit(self) -> None:
+        if self.attempt(self.submit):
+            self.accept()
+
+
+def number(edit: QLineEdit) -> float:
+    """Return the number in a field."""
+    return parse_number(edit.text(), edit.accessibleName())
+
+
+def optional_number(edit: QLineEdit) -> float | None:
+    """Return the number in a field, or None if it is empty."""
+    return number(edit) if edit.text().strip() else None

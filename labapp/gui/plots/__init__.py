@@ -1,0 +1,1 @@
+"""Trends, waveforms and figures."""

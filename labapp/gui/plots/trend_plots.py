@@ -1,0 +1,237 @@
+"""The trend plots of a test: each insulator apart, all together, or one alone."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, Signal
+
+from labapp.core import (
+    HORIZONS_S,
+    QUANTITIES,
+    Floats,
+    Forecasts,
+    Kind,
+    State,
+    corrected,
+    flashover_times,
+)
+from labapp.gui.plots.panel import Marks, Panel
+from labapp.gui.theme import Theme, series_colour
+from labapp.gui.timeline import Timeline
+
+APART, TOGETHER = -1, -2
+_LONGEST_BAND_S = 3 * 3600  # beyond this, past forecast bands are too thin to see
+_PAST_HORIZON = HORIZONS_S.index(60)
+
+
+class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    """Draws about as many points as it has pixels, however long the test is."""
+
+    moved = Signal()  # by the mouse
+    pointed = Signal()
+
+    def __init__(self, timeline: Timeline, theme: Theme) -> None:
+        super().__init__()
+        self._timeline, self._theme = timeline, theme
+        self.panels: list[Panel] = []
+        self.follow, self.span_s = True, 3600.0
+        self.view_s = (0.0, self.span_s)
+        self.logarithmic, self.model = False, "median_ma"
+        self.by_clock = False
+        self.cursor_s: float | None = None
+        self._listed: tuple[int, list[tuple[float, int, str]]] = (0, [])
+        self.ci.setContentsMargins(0, 8, 8, 0)
+        self.scene().sigMouseMoved.connect(self._point)
+
+    def arrange(self, which: int, theme: Theme) -> None:
+        """Show the insulators APART or TOGETHER, or only the one with this index."""
+        self._theme = theme
+        self.setBackground(theme.panel)
+        self.ci.clear()
+        count = len(self._timeline.header.names)
+        if which == TOGETHER:
+            self.panels = [Panel({index: series_colour(index) for index in range(count)}, theme)]
+        else:
+            indices = range(count) if which == APART else [which]
+            self.panels = [Panel({index: theme.text}, theme) for index in indices]
+        across = (
+            len(self.panels)
+            if len(self.panels) < 4
+            else math.ceil(math.sqrt(1.4 * len(self.panels)))
+        )
+        for place, panel in enumerate(self.panels):
+            self.ci.addItem(panel, *divmod(place, 2 if len(self.panels) == 4 else across))
+            panel.vb.sigRangeChangedManually.connect(lambda _, box=panel.vb: self._moved(box))
+
+    def refresh(self) -> None:
+        """Draw the chosen stretch of time, up to the timeline's cursor."""
+        timeline = self._timeline
+        if self.follow:
+            end_s = timeline.now_s + HORIZONS_S[-1]
+            span_s = end_s * 1.01 if math.isinf(self.span_s) else self.span_s
+            first_s = max(end_s + 0.01 * span_s - span_s, 0)
+            self.view_s = (first_s, first_s + span_s)
+        first_s, last_s = self.view_s
+        start, stop = np.searchsorted(timeline.time_s, self.view_s).tolist()
+        stop = min(stop + 1, timeline.count, len(timeline.shown.values))
+        bins = max(int(self.panels[0].vb.width()), 100)
+        rows, lows, highs = timeline.shown.reduce(min(max(start - 1, 0), stop), stop, bins)
+        time_s, lows, highs = timeline.time_s[rows], self._scaled(lows), self._scaled(highs)
+        if timeline.quantity not in timeline.chamber_quantities:
+            lows, highs = self._without_dead(time_s, lows.copy(), highs.copy())
+        gaps = [
+            gap
+            for gap in timeline.gaps_s
+            if gap[1] > first_s and gap[0] < min(last_s, timeline.now_s)
+        ]
+        before_gaps = np.searchsorted(time_s, [gap[0] for gap in gaps], "right") - 1
+
+        forecasting = timeline.quantity == "rms_ma" and len(self.panels[0].curves) == 1
+        past = newest = Forecasts.none(0)
+        if forecasting:
+            newest = timeline.newest_forecast() if last_s > timeline.now_s else newest
+            if last_s - first_s <= _LONGEST_BAND_S:
+                past = timeline.forecasts(first_s - 65, min(last_s, timeline.now_s) - 55)
+                past = past.rows(slice(len(past) - 1, None, -max(2 * len(past) // bins, 1)))
+
+        started = timeline.clock_at_zero(last_s) if self.by_clock else None
+        entries = self._entries()
+        for panel in self.panels:
+            indices = list(panel.curves)
+            marks = self._marks(indices, gaps, entries)
+            for index, curve in panel.curves.items():
+                values = np.column_stack([lows[:, index], highs[:, index]]).ravel()
+                joined = np.isfinite(values) & np.roll(np.isfinite(values), -1)
+                joined[2 * before_gaps[before_gaps >= 0] + 1] = False
+                curve.setData(np.repeat(time_s, 2), values, connect=joined)
+            ahead = self._draw_forecasts(panel, marks, past, newest)
+            low, high = self._value_range(lows[:, indices], highs[:, indices], ahead)
+            marks.off_scale_s = time_s[(highs[:, indices] > high).any(axis=1)].tolist()
+            panel.backdrop.marks = marks
+            panel.backdrop.update()
+            if panel.time_axis.started != started:
+                panel.time_axis.started, panel.time_axis.picture = started, None
+            if panel.getAxis("left").logMode != self.logarithmic:
+                panel.getAxis("left").setLogMode(self.logarithmic)
+            panel.vb.setRange(xRange=self.view_s, yRange=(low, high), padding=0)
+
+    def _without_dead(self, time_s: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+        """Blank each channel while it is dead: its noise is not a current."""
+        for position, from_s, to_s in self._timeline.board.dead_spans:
+            start, stop = np.searchsorted(time_s, [from_s, to_s], "right")
+            lows[start:stop, position - 1] = highs[start:stop, position - 1] = np.nan
+            if 0 < start <= stop:  # the bin in which it died
+                lows[start - 1, position - 1] = highs[start - 1, position - 1]
+        return lows, highs
+
+    def _scaled(self, values: Floats) -> Floats:
+        if not self.logarithmic:
+            return values
+        return np.log10(np.where(values != 0, np.abs(values), np.nan))
+
+    def _value_range(self, lows: Floats, highs: Floats, ahead: Floats) -> tuple[float, float]:
+        """Fit all but a few bins, so that one spike does not flatten the view."""
+        bottoms, tops = (np.sort(each[np.isfinite(each)]) for each in (lows, highs))
+        if not len(tops):
+            return 0.0, 1.0
+        low = float(ahead.min(initial=bottoms[0]))
+        usual = float(ahead.max(initial=tops[-1 - min(len(tops) // 50 + 1, len(tops) - 1)]))
+        if self.logarithmic:
+            return math.floor(4 * low - 0.5) / 4, math.ceil(
+                4 * float(max(tops[-1], usual)) + 0.5
+            ) / 4
+        if low >= 0 and self._timeline.quantity.endswith("_ma"):
+            low *= 0.7  # so that a steady current's flicker does not fill the plot
+        reach = (usual - low) or abs(usual) or 1.0
+        high = max(min(float(tops[-1]), usual + reach), usual) + 0.2 * reach
+        # Round outwards, so that the axis stays still between records.
+        step = 10 ** math.floor(math.log10(high - low)) / 2
+        return math.floor(low / step) * step, math.ceil(high / step) * step
+
+    def _marks(
+        self,
+        indices: list[int],
+        gaps: list[tuple[float, float]],
+        entries: list[tuple[float, int, str]],
+    ) -> Marks:
+        timeline, (first_s, last_s) = self._timeline, self.view_s
+        names, unit = timeline.header.names, QUANTITIES[timeline.quantity].unit
+        marks = Marks(f"{names[indices[0]]} ({unit})", gaps=gaps, cursor_s=self.cursor_s)
+        if len(indices) > 1:
+            marks.title = f"({unit})"
+            marks.legend = [(f"━ {names[index]}", series_colour(index)) for index in indices]
+        for alarm in timeline.board.alarms:
+            start_s, end_s = alarm.event.time_s, alarm.cleared_s or timeline.now_s
+            if alarm.event.position - 1 not in indices or start_s > last_s or end_s < first_s:
+                continue
+            if alarm.name in (State.WATCH, State.WARNING):
+                marks.spans.append((start_s, end_s, self._theme.colours(alarm.name)[0]))
+        for time_s, position, caption in entries:
+            if not position or position - 1 in indices:
+                marks.lines.append(
+                    (time_s, f"{position}: {caption}" if position and len(indices) > 1 else caption)
+                )
+        return marks
+
+    def _entries(self) -> list[tuple[float, int, str]]:
+        """Return the time, position and caption of each flashover and logbook entry in view."""
+        timeline = self._timeline
+        if self._listed[0] != timeline.board.events_seen:
+            events = timeline.events[: timeline.board.events_seen]
+            void, positions = corrected(events), range(1, len(timeline.header.names) + 1)
+            found = [(t, p, "flashover") for p in positions for t in flashover_times(events, p)]
+            for possible in timeline.board.unsettled:
+                found.append((float(possible.details["at_s"]), possible.position, "flashover?"))
+            for number, event in enumerate(events):
+                if event.kind in (Kind.NOTE, Kind.SALINITY, Kind.REMOVED) and number not in void:
+                    text = event.text.partition(" (")[0]
+                    found.append(
+                        (event.time_s, event.position, text if len(text) < 22 else text[:20] + "…")
+                    )
+            self._listed = (timeline.board.events_seen, sorted(found))
+        return [entry for entry in self._listed[1] if self.view_s[0] <= entry[0] <= self.view_s[1]]
+
+    def _draw_forecasts(
+        self, panel: Panel, marks: Marks, past: Forecasts, newest: Forecasts
+    ) -> Floats:
+        """Draw the bands, and return the values ahead that the view should hold."""
+        index = next(iter(panel.curves))
+        if len(past):
+            lower, upper = (past[n][:, index, _PAST_HORIZON] for n in ("lower_ma", "upper_ma"))
+            time_s = past.time_s + HORIZONS_S[_PAST_HORIZON]
+            breaks = np.isnan(lower) | (np.abs(np.diff(time_s, prepend=time_s[0])) > 120)
+            for run in np.split(np.arange(len(past)), np.flatnonzero(breaks)):
+                if len(run := run[~np.isnan(lower[run])]) > 1:
+                    edges = (self._scaled(edge[run].clip(min=1e-9)) for edge in (lower, upper))
+                    marks.bands.append((time_s[run], next(edges), next(edges), 55))
+        if not len(newest) or np.isnan(newest["median_ma"][0, index]).any():
+            panel.forecast.clear()
+            panel.forecast.update()
+            return np.empty(0)
+        time_s = newest.time_s[0] + np.array(HORIZONS_S, float)
+        lower, middle, upper = (
+            self._scaled(newest[name][0, index].clip(min=1e-9))
+            for name in ("lower_ma", self.model, "upper_ma")
+        )
+        marks.bands.append((time_s, lower, upper, 90))
+        panel.forecast.setData(time_s, middle)
+        return middle if self.logarithmic else np.r_[middle, upper]
+
+    def _moved(self, box: pg.ViewBox) -> None:
+        first_s, last_s = box.viewRange()[0]
+        span_s = min(max(last_s - first_s, 10.0), 2 * self._timeline.duration_s + 7200)
+        # The wheel alone keeps following; dragging lets go of the present.
+        self.follow &= not math.isclose(span_s, self.view_s[1] - self.view_s[0], rel_tol=1e-6)
+        self.span_s, self.view_s = span_s, (first_s, first_s + span_s)
+        self.moved.emit()
+
+    def _point(self, place: QPointF) -> None:
+        under = [panel.vb for panel in self.panels if panel.vb.sceneBoundingRect().contains(place)]
+        self.cursor_s = under[0].mapSceneToView(place).x() if under else None
+        self.pointed.emit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.cursor_s = None
+        self.pointed.emit()
+        super().leaveEvent(event)

@@ -1,0 +1,1 @@
+"""Records in, flashovers, forecasts and alarms out. `pipeline` joins the stages."""

@@ -1,0 +1,92 @@
+"""What the signals are made from, and what they give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from labapp.core import Bools, Floats, State, Table
+from labapp.monitor.warning.baseline import Usual
+from labapp.monitor.warning.swings import Counts, Motion
+from labapp.rig import AlarmSettings
+
+MOST = 1 / 2  # of a window: swings in so much of it raise a warning
+SOME = 0.3  # they raise a watch, or with other evidence a warning
+CLIMB_S = 120  # a climb or a decline is measured from the level of so long ago
+SLOW_CLIMB_S = 300  # and a climb too slow to show in that, from this
+TREND_PERCENT = 2.0  # over either time; a settled current drifts by less
+_ROUNDING = 1e-4  # readings in whole steps often equal a threshold; rounding must not decide those
+
+At = tuple[int, int]  # a record, and a position's index
+
+
+class Outlook(NamedTuple):
+    """What the forecasters said, as (records, positions); NaN where they said nothing."""
+
+    expected_upper_ma: Floats  # the top of the band issued for this moment five minutes ago
+    band_ma: Floats  # the width of the newest 60 s band
+    ahead_ma: Floats  # the highest of the newest forecasts
+
+
+class Signal(NamedTuple):
+    """A condition as (records, positions). With no sentence, it only keeps a raised alarm up."""
+
+    level: State
+    active: Bools
+    sentence: Callable[[At], str] | None = None
+
+
+class Swings(NamedTuple):
+    """For each record, how much of the window before it swung by more than `percent`."""
+
+    percent: float
+    window_s: int
+    share: Floats
+    arclike: Bools
+
+    def reach(self, share: float) -> Bools:
+        """Return where the current swung like arcing in so much of the window."""
+        return self.arclike & (self.share >= share)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the signals are made from. Currents are at the reference voltage."""
+
+    settings: AlarmSettings
+    counts: Counts
+    rows: Table
+    motion: Motion
+    usual: Usual
+    outlook: Outlook
+    gain: Floats  # (records, 1)
+    flicker_ma: Floats  # the smallest change that the recorder cannot explain
+    noise_ma: Floats  # the part of that which is noise, and not resolution
+    earlier_ma: Floats  # the level `CLIMB_S` ago
+    long_ago_ma: Floats  # and `SLOW_CLIMB_S` ago
+    clipped: Bools  # in the records that make the level
+
+    def least_change(self, percent: float, of_ma: Floats) -> Floats:
+        """Return the change that counts."""
+        return np.asarray(np.maximum(percent / 100 * of_ma, self.flicker_ma) * (1 + _ROUNDING))
+
+    def above(self, reference_ma: Floats, percent: float) -> Bools:
+        """Return where the level is that far above a reference."""
+        return self.motion.level_ma - reference_ma > self.least_change(percent, reference_ma)
+
+    def measured(self, values_ma: Floats, at: At) -> str:
+        """Return a current for a sentence, at the voltage of that moment."""
+        return f"{values_ma[at] / self.gain[at[0], 0]:.3g} mA"
+
+    def level(self, at: At) -> str:
+        """Return the level for a sentence."""
+        return f"{'at least ' if self.clipped[at] else ''}{self.measured(self.motion.level_ma, at)}"
+
+    def swung(self, swings: Swings, at: At) -> str:
+        """Return the evidence of swings."""
+        seconds = f"{swings.share[at] * swings.window_s:.0f} of the last {swings.window_s} s"
+        return (
+            f"the current swung by over {swings.percent:g} % in {seconds}, at a level of "
+            f"{self.level(at)}"
+        )

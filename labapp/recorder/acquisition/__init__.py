@@ -1,0 +1,1 @@
+"""From the devices to records and captures."""

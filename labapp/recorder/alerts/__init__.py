@@ -1,0 +1,1 @@
+"""Getting somebody's attention: sound, digital lines and messages."""

@@ -1,0 +1,1 @@
+"""From records to the journal and the session file."""

@@ -1,0 +1,81 @@
+"""What the window shows of flashovers, deviations and clipping, and settling a possible one."""
+
+from contextlib import closing
+
+import pytest
+
+from labapp.core import Event, Forecasts, Kind, flashover_times, unsettled
+from labapp.gui.forms.entries import FlashoverForm
+from labapp.rig import Calibration
+from labapp.session import Header, Journal, open_session
+from scenes import Scene
+
+
+@pytest.fixture
+def show(window, qtbot, tmp_path):
+    def call(scene, extra=(), live=True):
+        """Open a paused test of the scene, or replay it to its end."""
+        rig, records, path = scene.rig(), scene.records(), tmp_path / "s.h5"
+        calibration = Calibration.nominal(rig)
+        header = Header(origin="simulated", names=rig.names, rig=rig, calibration=calibration)
+        examples = {"records": records, "forecasts": Forecasts.none(len(rig.names))}
+        events = [*scene.events(), *extra, Event(records.time_s[-1], Kind.PAUSED, "Paused.")]
+        with closing(Journal.create(path, header, examples, {})) as journal:
+            journal.commit({"records": records}, events, {})
+        window.open_session(path) if live else window.replay(path, 1000)
+        qtbot.waitUntil(lambda: window.console.timeline.board.events_seen == len(events))
+        window.console.tick()
+        return window.console
+
+    return call
+
+
+def signs(console):
+    return [tile.sign.text() for tile in console.tiles.tiles]
+
+
+def test_a_sag_and_clipping_show_on_the_tiles(show):
+    scene = Scene(60)
+    scene.voltage[scene.during(20)] = 0.3
+    scene.pulses_ma[1, scene.during(55)] = 200
+    console = show(scene, live=False)
+    assert signs(console) == ["■ VOLTAGE DEVIATION"] * 3
+    readings = [(t.current.text()[0], t.unit.text()) for t in console.tiles.tiles]
+    assert readings == [("0", "mA"), ("≥", "mA at least"), ("0", "mA")]
+
+
+def test_a_flashover_whose_arc_went_out_stays_on_its_tile_until_acknowledged(show, qtbot):
+    scene = Scene(60)
+    scene.flash(0, 10)
+    scene.flash(0, 30)
+    console = show(scene)
+    assert signs(console)[0] == "✖ FLASHED OVER"
+    console.alarms.acknowledge.click()
+    qtbot.waitUntil(lambda: signs(console)[0] != "✖ FLASHED OVER")
+    assert [tile.flashovers.text() for tile in console.tiles.tiles] == ["✖ 2", "", ""]
+
+
+@pytest.mark.parametrize("verdict", ["Confirm", "Reject"])
+@pytest.mark.parametrize("position", [2, 0], ids=["one position", "the chamber"])
+def test_the_operator_settles_a_possible_flashover(show, qtbot, verdict, position):
+    scene = Scene(40)
+    scene.off(20)
+    possible = Event(39, Kind.POSSIBLE_FLASHOVER, "Possible.", position, {"at_s": 19.25})
+    console = show(scene, [possible])
+    assert signs(console)[1] == "◇ POSSIBLE FLASHOVER"
+    console.alarms.acknowledge.click()
+
+    form = FlashoverForm(console, console.timeline)
+    form.open()
+    form.verdict.setCurrentIndex(["Confirm", "Reject"].index(verdict))
+    assert form.verdict.currentText().startswith(verdict)
+    if form.position.isEnabled():
+        form.ok.click()
+        assert "choose the one" in form.message.text()
+        form.position.setCurrentIndex(2)
+    form.ok.click()
+    qtbot.waitUntil(lambda: not console.timeline.board.unsettled)
+    assert not console.timeline.board.is_active("possible flashover", position)
+    with open_session(console.timeline.path) as session:
+        assert not unsettled(session.events())
+        assert flashover_times(session.events(), 2) == ([19.25] if verdict == "Confirm" else [])

@@ -1,0 +1,173 @@
+"""Flashovers, outages and washes where there are only RMS values."""
+
+import numpy as np
+import pytest
+
+from labapp.core import Kind, Records, State, flashover_times, unsettled
+from support import arcing, calm, first_time, monitored, new_monitor, records_of, states
+
+DEAD = np.zeros(30)
+FLASHED, OFF, NORMAL = State.FLASHED_OVER, State.DISCONNECTED, State.NORMAL
+
+
+def hum(seconds, level_ma=0.001):
+    return level_ma * np.random.default_rng(seconds).normal(1, 0.05, seconds)
+
+
+def noise(seconds):
+    return np.random.default_rng(seconds).normal(0, 0.0005, seconds)
+
+
+CASES = {
+    "surge": (np.r_[calm(300), 2.0, DEAD], [300], FLASHED),
+    "over two records": (np.r_[calm(300), 2.0, 0.09, DEAD + 0.0004], [301], FLASHED),
+    "burning for seconds": (np.r_[calm(300), np.full(6, 9.0), DEAD], [305], FLASHED),
+    "after a runaway": (np.r_[calm(300), 0.2, 0.4, 0.8, 1.6, 3.2, DEAD], [304], FLASHED),
+    "then a hole": (np.r_[calm(300), 2.0, np.nan, DEAD], [300], FLASHED),
+    "slow transducer": (np.r_[calm(300), 5 * np.exp(-np.arange(40)) + 0.001], [300], FLASHED),
+    "strong hum": (np.r_[calm(300), 5.0, hum(30, 0.025)], [300], FLASHED),
+    "off after a usual spike": (np.r_[np.tile([*calm(9), 0.3], 30), DEAD], [], OFF),
+    "wetted, then off": (np.r_[calm(300), np.linspace(0.1, 0.6, 10), calm(10, 0.6), DEAD], [], OFF),
+    "then noise": (np.r_[calm(300), 2.0, noise(20_000)], [300], FLASHED),
+    "late switch-on": (np.r_[hum(900), calm(900), 2.0, hum(30)], [1800], FLASHED),
+    "soon after switch-on": (np.r_[hum(90), calm(20), 2.0, hum(30)], [110], FLASHED),
+    "twice": (np.r_[calm(300), 2.0, DEAD, calm(300), 2.0, DEAD], [300, 631], FLASHED),
+    "one-second outage": (np.r_[calm(300), 50.0, 0, calm(300)], [300], NORMAL),
+    "two short outages": (
+        np.r_[calm(300), 5.0, 0, 0, calm(12), 5.0, 0, calm(9)],
+        [300, 315],
+        NORMAL,
+    ),
+    "as the test ends": (np.r_[calm(300), 2.0, 0], [300], FLASHED),
+    "switch-off": (np.r_[calm(300), DEAD], [], OFF),
+    "switch-off to hum": (np.r_[calm(300), hum(300)], [], OFF),
+    "switch-off to noise": (np.r_[calm(300), np.abs(noise(20_000))], [], OFF),
+    "off while arcing": (np.r_[calm(300), arcing(200), DEAD], [], OFF),
+    "off after a surge": (np.r_[calm(300), 50.0, calm(10), DEAD], [], OFF),
+    "short higher run": (np.r_[calm(300), DEAD, calm(15, 0.25), DEAD], [], OFF),
+    "short higher run in hum": (np.r_[calm(300), hum(30), calm(15, 0.25), hum(30)], [], OFF),
+    "two seconds on": (np.r_[calm(300), DEAD, 0.25, 0.25, DEAD], [], OFF),
+    "step, then off": (np.r_[calm(300), calm(15, 0.25), DEAD], [], OFF),
+    "ramp, then off": (np.r_[DEAD, np.linspace(0.002, 0.1, 50), DEAD], [], OFF),
+    "surge survived": (np.r_[calm(300), 50.0, calm(300)], [], None),
+    "burst survived": (np.r_[calm(300), calm(100, 0.5), 5.0, calm(600)], [], NORMAL),
+    "never on": (DEAD, [], OFF),
+}
+
+
+@pytest.mark.parametrize("scale", [0.001, 1, 1000])
+@pytest.mark.parametrize("case", CASES)
+def test_only_a_surge_followed_by_an_outage_is_a_flashover(case, scale):
+    current_ma, flashovers_s, last = CASES[case]
+    output = monitored(scale * current_ma, forecasts=False)
+    assert flashover_times(output.events, 1) == flashovers_s
+    assert [None, *states(output)][-1] is last
+    assert not unsettled(output.events)
+
+
+@pytest.mark.parametrize(
+    "current_ma",
+    [
+        np.r_[calm(300), DEAD, 5.0, DEAD],
+        np.r_[calm(300), calm(100, 3.0), 50.0, calm(600)],
+        np.r_[calm(300), 5.0, np.full(30, np.nan)],
+    ],
+    ids=["straight out of an outage", "back to a level that it had before", "blanks"],
+)
+def test_a_doubtful_surge_is_a_possible_flashover(current_ma):
+    events = monitored(current_ma, forecasts=False).events
+    assert not flashover_times(events, 1)
+    assert len(unsettled(events)) == 1
+
+
+def test_strong_hum_is_known_by_all_positions_rising_out_of_it_together():
+    failing = np.r_[hum(90, 0.005), calm(300), 2.0, hum(30, 0.005)]
+    other = np.r_[hum(90, 0.004), calm(331, seed=1)]
+    events = monitored(np.column_stack([failing, other])).events
+    assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+
+
+def test_a_supply_that_is_back_within_a_second_shows_as_a_dip_of_the_others(tmp_path, cli):
+    dip = np.r_[np.ones(300), 0.6, 0.5, np.ones(20)]
+    current_ma = np.column_stack([calm(322, seed=seed) * dip for seed in range(3)])
+    current_ma[300, 1] = 8
+    np.savetxt(tmp_path / "log.csv", current_ma, "%.4f", ",")
+    described = cli("info", tmp_path / "log.csv", "--interval", "1s", "--json").json
+    assert [len(channel["flashovers_s"]) for channel in described["channels"]] == [0, 1, 0]
+
+
+def test_pulses_on_a_dry_specimen_beside_wetter_ones_are_nothing():
+    pulsing = calm(300, 0.08)
+    pulsing[100::7] = np.random.default_rng(0).uniform(0.3, 5, 29)
+    events = monitored(np.column_stack([pulsing, calm(300, 0.3)])).events
+    assert not unsettled(events)
+    assert not flashover_times(events, 1)
+
+
+def test_arcs_in_quick_succession_are_each_found_by_the_others_dip():
+    current_ma = np.column_stack([calm(360, seed=seed) for seed in range(3)])
+    current_ma[[300, 320]] = [6, 0.04, 0.04]
+    assert flashover_times(monitored(current_ma).events, 1) == [300, 320]
+
+
+def test_a_wet_specimens_clipped_surge_is_known_by_the_others_dip():
+    wet, other = np.r_[calm(300, 4.2), 6.5, DEAD], np.r_[calm(300), 0.076, calm(30)]
+    events = monitored(np.column_stack([wet, other])).events
+    assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+
+
+def test_a_ramp_out_of_hum_raises_nothing():
+    voltage = ((np.arange(400) - 90) / 30).clip(0, 1)
+    hums = [hum(400, level_ma) for level_ma in (0.002, 0.004, 0.006)]
+    current_ma = [np.hypot(calm(400, seed=n) * voltage, each) for n, each in enumerate(hums)]
+    assert not monitored(np.column_stack(current_ma)).events
+
+
+@pytest.mark.parametrize("rise", [2.3, 25])
+def test_a_rise_on_all_positions_just_before_switching_off_is_no_flashover(rise):
+    voltage = np.r_[np.ones(300), rise, rise, np.zeros(20)]
+    output = monitored(np.column_stack([calm(322, seed=seed) * voltage for seed in range(3)]))
+    assert set(states(output)) == {OFF}
+
+
+def test_crosstalk_from_a_flashover_does_not_condemn_the_neighbours():
+    failed, neighbour = (np.r_[calm(300), peak_ma, np.zeros(20)] for peak_ma in (5.0, 0.4))
+    events = monitored(np.column_stack([neighbour, failed])).events
+    assert [(event.position, event.state) for event in events] == [(2, FLASHED), (1, OFF)]
+
+
+@pytest.mark.parametrize("between", [np.zeros(60), np.zeros(8), hum(60), np.empty(0)], ids=len)
+@pytest.mark.parametrize("others", [0, 2])
+def test_a_specimen_stays_watched_after_a_wash(between, others):
+    washed = np.r_[calm(600, 2.5), between, calm(400), arcing(100, 0.1, 0.08)]
+    rest = [np.r_[calm(600, 2.5), between, calm(500, seed=n)] for n in range(1, others + 1)]
+    output = monitored(np.column_stack([washed, *rest]))
+    assert 0 < first_time(output) - (len(washed) - 100) < 40
+
+
+@pytest.mark.parametrize("off_s", [20, 400])
+def test_a_warning_outlasts_a_neighbours_trip(off_s):
+    off = np.zeros(off_s)
+    warned = np.r_[calm(1000), arcing(100, 0.1), off, calm(30)]
+    failing = np.r_[calm(1099, seed=1), 3.0, off, np.zeros(30)]
+    events = monitored(np.column_stack([warned, failing])).events
+    own = [event.state for event in events if event.position == 1]
+    assert own[-3:] == [State.WARNING, OFF, State.WARNING]
+    assert not [event for event in events if event.kind is Kind.FAULT]
+
+
+def with_voltage(current_ma, voltage_kv):
+    return Records({**records_of(current_ma).columns, "voltage_kv": voltage_kv})
+
+
+def test_a_current_is_judged_against_the_voltage_where_that_is_measured():
+    random = np.random.default_rng(0)
+    by_hand = np.r_[np.ones(1500), np.repeat(random.uniform(0.9, 1.1, 100), 2), np.full(500, 1.5)]
+    current_ma = calm(2200) * by_hand
+    assert State.WARNING in states(monitored(current_ma))
+    assert not new_monitor().feed(with_voltage(current_ma, 8.66 * by_hand)).events
+
+
+def test_a_coarse_voltmeter_does_not_make_a_calm_current_swing():
+    voltage_kv = np.random.default_rng(0).normal(2.0, 0.06, 2000).round(1)
+    assert not new_monitor().feed(with_voltage(calm(2000), voltage_kv)).events

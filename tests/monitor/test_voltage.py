@@ -1,0 +1,217 @@
+"""What the voltage does, and the faults of the inputs, from waveforms."""
+
+import numpy as np
+import pytest
+
+from labapp.core import Event, Kind, State
+from labapp.monitor.board import Board
+from scenes import Scene
+
+both = pytest.mark.parametrize("divider", [True, False])
+
+
+def faults(events):
+    return [(e.position, e.details["fault"], e.time_s) for e in events if e.kind is Kind.FAULT]
+
+
+def alarms(events):
+    return [event for event in events if event.state in (State.WATCH, State.WARNING)]
+
+
+def switch_on(scene):
+    scene.off(0, 70)
+
+
+def ramp(scene):
+    scene.voltage = ((scene.time_s - 20) / 100).clip(0, 1)
+
+
+def steps_by_hand(scene):
+    turns = np.r_[np.ones(40), 1 + np.cumsum(scene.random.normal(0.03, 0.06, 20))]
+    scene.voltage = np.interp(scene.time_s, 1.7 * np.arange(60), turns)
+
+
+def dips(scene):
+    for start_s in np.arange(70, 130, 5.0):
+        scene.voltage[scene.during(start_s, start_s + scene.random.uniform(0.2, 3))] = 0.8
+
+
+def off_and_on_higher(scene):
+    scene.off(60, 90)
+    scene.voltage[scene.during(90)] = 1.5
+
+
+@both
+@pytest.mark.parametrize("play", [switch_on, ramp, steps_by_hand, dips, off_and_on_higher])
+def test_what_the_voltage_does_raises_no_watch_no_warning_and_no_open_lead(play, divider):
+    scene = Scene(200, divider=divider)
+    play(scene)
+    events = scene.events()
+    assert not alarms(events)
+    assert not [fault for fault in faults(events) if fault[0]]
+
+
+@both
+@pytest.mark.parametrize("play", [switch_on, ramp])
+def test_coming_on_is_no_fault_at_all(play, divider):
+    scene = Scene(200, positions=1, divider=divider)
+    play(scene)
+    events = scene.events()
+    assert (faults(events), alarms(events)) == ([], [])
+
+
+@both
+def test_arcing_warns_on_a_rising_voltage(divider):
+    scene = Scene(200, divider=divider)
+    ramp(scene)
+    scene.arc(1, 70)
+    assert {(e.position, e.time_s < 110) for e in alarms(scene.events())} == {(2, True)}
+
+
+@both
+@pytest.mark.parametrize("on_s", [0, 20.4])
+@pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.parametrize("wiring", [{}, {"shunt_ohm": 330}], ids=str)
+def test_a_lead_open_from_the_start_alarms_within_10_s_of_the_voltage(divider, on_s, index, wiring):
+    scene = Scene(60, divider=divider, hum_v=0.001, **wiring)
+    scene.voltage[scene.time_s < on_s] = 0
+    scene.open(index, 0, 45)
+    events = scene.events()
+    ((position, name, at_s),) = faults(events)
+    assert (position, name) == (index + 1, "open lead")
+    assert on_s < at_s + 1 <= on_s + 10
+    assert events[-1].time_s == 49
+    assert Kind.CLEARED in [event.kind for event in events]
+
+
+@both
+def test_strong_hum_hides_neither_a_broken_lead_nor_a_switch_off(divider):
+    scene = Scene(90, divider=divider, hum_v=0.015)
+    scene.leakage_ma[:] = 0.2
+    scene.open(1, 20.5, 40)
+    scene.off(60.5)
+    found = [fault[:2] for fault in faults(scene.events())]
+    assert found == [(2, "possible open lead"), (0, "no voltage")]
+
+
+@both
+def test_strong_hum_after_a_fuse_is_not_a_current_again(divider):
+    scene = Scene(60, divider=divider, hum_v=0.015)
+    scene.open(1, scene.flash(1, 20))
+    assert [event.state for event in scene.events() if event.state] == [State.FLASHED_OVER]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("divider", "washed"), [(True, [1]), (False, [1]), (True, [0, 1, 2])])
+def test_a_live_wash_down_to_what_may_be_hum_leaves_the_specimen_watched(divider, washed, seed):
+    scene = Scene(200, seed, divider=divider, shunt_ohm=100, hum_v=0.002)
+    scene.leakage_ma[:] = 2
+    scene.leakage_ma[washed, scene.during(70)] = 0.08
+    scene.arc(1, 130)
+    events = scene.events()
+    assert State.DISCONNECTED not in [event.state for event in events]
+    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    expected = [(2, "possible open lead")] if washed == [1] else []
+    assert [fault[:2] for fault in faults(events)] == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_without_a_divider_an_open_lead_alarms_while_the_voltage_still_rises(seed):
+    scene = Scene(120, seed, divider=False)
+    scene.leakage_ma[:] = 0.2
+    ramp(scene)
+    scene.open(1, 0)
+    ((position, name, at_s),) = faults(scene.events())
+    assert (position, name) == (2, "open lead")
+    assert at_s < 45  # at a quarter of the voltage
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_dry_specimen_among_wet_ones_is_no_open_lead_on_a_ramp(seed):
+    scene = Scene(160, seed, divider=False)
+    scene.leakage_ma[:] = 1.5
+    scene.leakage_ma[1] = 0.06
+    ramp(scene)
+    assert faults(scene.events()) == []
+
+
+@both
+@pytest.mark.parametrize("off_s", [0, 30])
+@pytest.mark.parametrize("others", ["dry", "stay wet", "washed too"])
+def test_a_specimen_stays_watched_after_a_wash(divider, off_s, others):
+    scene = Scene(200, divider=divider)
+    scene.leakage_ma[0, scene.during(0, 60)] *= 25
+    if others != "dry":
+        scene.leakage_ma[1:, scene.during(0, 60 if others == "washed too" else None)] *= 20
+    scene.voltage[(scene.time_s >= 60) & (scene.time_s < 60 + off_s)] = 0
+    scene.arc(0, 150)
+    events = scene.events()
+    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (1, State.WARNING)
+    assert not [fault for fault in faults(events) if fault[0]]
+
+
+@both
+def test_a_specimen_washed_to_a_few_millivolts_among_wet_ones_stays_watched(divider):
+    scene = Scene(200, divider=divider, shunt_ohm=100, hum_v=0.002)
+    scene.leakage_ma[:] = 2
+    scene.leakage_ma[1, scene.during(70)] = 0.08
+    scene.off(60, 90)
+    scene.arc(1, 130)
+    events = scene.events()
+    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    assert not [fault for fault in faults(events) if fault[0]]
+
+
+@pytest.mark.parametrize(
+    ("share", "length_s", "raised"),
+    [(0.3, 40, True), (0.94, 11, True), (1.06, 11, True), (0.96, 40, False), (0.3, 9, False)],
+)
+def test_a_voltage_outside_its_tolerance_for_10_s_is_an_alarm_and_a_deviation(
+    share, length_s, raised
+):
+    scene = Scene(90)
+    scene.voltage[scene.during(20, 20 + length_s)] = share
+    events = scene.events()
+    if not raised:
+        assert events == []
+        return
+    began, ended = events
+    assert (began.time_s, began.details["fault"]) == (29, "voltage deviation")
+    assert (ended.details["from_s"], ended.details["to_s"]) == (20, 20 + length_s)
+    assert ended.details["lowest_kv"] == pytest.approx(8.66 * share, rel=0.005)
+    board = Board()
+    board.feed([began])
+    assert board.headline(1, live=True) == ("voltage deviation", began.text)
+
+
+def test_a_voltage_that_stops_short_on_its_way_up_is_a_deviation():
+    scene = Scene(90)
+    scene.voltage = (scene.time_s / 40).clip(max=0.8)
+    ((_, name, at_s),) = faults(scene.events())
+    assert name == "voltage deviation"
+    assert 41 <= at_s <= 45
+
+
+@pytest.mark.parametrize(("every_s", "of_s", "raised"), [(3, 2, True), (3, 1, False)])
+def test_clipping_in_two_seconds_out_of_three_alarms(every_s, of_s, raised):
+    scene = Scene(60)
+    for second in range(10, 50):
+        if second % every_s < of_s:
+            scene.pulses_ma[1, scene.during(second + 0.4, second + 0.5)] = 50
+    assert [fault[:2] for fault in faults(scene.events())] == ([(2, "clipping")] if raised else [])
+
+
+def test_a_clipped_level_is_at_least_in_sentences():
+    scene = Scene(90)
+    scene.leakage_ma[0] = 6.5
+    scene.arc(0, 30)
+    assert "a level of at least" in alarms(scene.events())[-1].text
+
+
+def test_a_specimen_that_the_operator_disconnected_has_no_open_lead():
+    scene = Scene(30)
+    scene.open(0, 10)
+    board = Board()
+    board.feed([Event(5, Kind.REMOVED, "Disconnected.", 1), *scene.events()])
+    assert board.alarms == []
+    assert [alarm.name for alarm in board.feed([Event(40, Kind.RESTORED, "", 1)])] == ["open lead"]

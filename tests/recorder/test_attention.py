@@ -1,0 +1,229 @@
+"""Messages (against a loopback server), shelving, sound and the logbook's arithmetic."""
+
+import http.server
+import io
+import json
+import threading
+import time
+import wave
+
+import pytest
+from pypdf import PdfReader
+
+from fake_daqmx import FakeDaqmx
+from labapp.core import Event, Kind, State, UserError, flashover_times
+from labapp.gui.forms.messages import MessagesForm
+from labapp.monitor.board import Board
+from labapp.recorder.alerts import sound
+from labapp.recorder.alerts.messages import Messenger, save_addresses
+from labapp.recorder.commands import interpret
+from labapp.recorder.faults import fault_changes
+from labapp.salinity import salinity_kg_m3
+from labapp.session import Header, open_session, write_session
+from rigged import WIRING, ni_rig
+from support import calm, records_of, short_rig, wait_for
+
+SECRET = "s3cr3t-t0ken"
+HEADER = Header(origin="imported", names=("A",))
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.answering.wait()
+            server.texts += [body["message"]] * (server.status == 200)
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.texts, server.status, server.answering = [], 200, threading.Event()
+        server.answering.set()
+        server.address = f"json://user:{SECRET}@127.0.0.1:{server.server_port}/{SECRET}"
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.answering.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def played(monkeypatch):
+    played = []
+    monkeypatch.setattr(sound, "play", lambda urgent: not played.append(urgent))
+    return played
+
+
+EAGER = "attention = { repeat_min = 0.005, still_recording_h = 0.0003 }\n"
+LIMIT = "alarms = { warning_limit_ma = 0.01 }\n"
+
+
+def test_alarms_are_sent_repeated_and_sounded_with_no_window(inbox, played, tmp_path, cli):
+    save_addresses(tmp_path, [inbox.address])
+    with FakeDaqmx(WIRING, speed=20):
+        cli(
+            "record",
+            "--out",
+            tmp_path / "s.h5",
+            "--rig",
+            ni_rig(tmp_path, EAGER + LIMIT),
+            "--duration",
+            50,
+        )
+    sent = "\n".join(inbox.texts)
+    for words in (
+        "A: WARNING at 0:00:02",
+        "Nobody has acknowledged",
+        "Still recording",
+        "has stopped",
+    ):
+        assert words in sent
+    assert played[0] is True
+
+
+def test_a_failing_address_is_an_alarm_and_its_secret_stays_out_of_everything(
+    inbox, tmp_path, capfd
+):
+    from labapp.cli import run
+
+    inbox.status = 500
+    save_addresses(tmp_path, [inbox.address, f"nonsense://{SECRET}"])
+    path = str(tmp_path / "s.h5")
+    with FakeDaqmx(WIRING, speed=20):
+        assert (
+            run(
+                ["record", "--out", path, "--rig", str(ni_rig(tmp_path, LIMIT)), "--duration", "80"]
+            )
+            == 0
+        )
+    assert run(["report", path, "--out", str(tmp_path / "r.pdf")]) == 0
+    report = " ".join(page.extract_text() for page in PdfReader(tmp_path / "r.pdf").pages)
+    assert "Messages are not getting out" in report
+    assert SECRET not in report + "".join(capfd.readouterr())
+    assert SECRET.encode() not in (tmp_path / "s.h5").read_bytes()
+    with open_session(tmp_path / "s.h5") as session:
+        assert session.records().time_s.tolist() == list(range(80))
+
+
+def test_a_slow_server_holds_nobody_up_and_a_failed_message_is_sent_later(inbox, tmp_path):
+    save_addresses(tmp_path, [inbox.address])
+    inbox.answering.clear()
+    inbox.status = 503
+    messenger = Messenger(tmp_path, "t")
+    messenger.send("first")
+    inbox.answering.set()
+    wait_for(lambda: messenger.trouble)
+    inbox.status = 200
+    messenger.send("second")
+    messenger.close()
+    assert (inbox.texts, messenger.trouble) == (["first\nsecond"], "")
+
+
+def test_a_simulated_test_sends_nothing(inbox, tmp_path, cli):
+    save_addresses(tmp_path, [inbox.address])
+    rig = short_rig(tmp_path, EAGER + LIMIT)
+    assert (
+        cli(
+            "record", "--out", tmp_path / "s.h5", "--rig", rig, "--speed", 50, "--duration", 30
+        ).status
+        == 0
+    )
+    assert inbox.texts == []
+
+
+def test_the_test_button(qtbot, window, inbox, tmp_path):
+    form = MessagesForm(window, tmp_path)
+    form.addresses.setPlainText(f"{inbox.address}\nnonsense")
+    form.test.click()
+    qtbot.waitUntil(
+        lambda: form.message.text() == "Address 1: sent. Address 2: FAILED.", timeout=30_000
+    )
+    assert inbox.texts == ["This is a test."]
+
+
+def test_the_sound_is_a_wav_file():
+    with wave.open(io.BytesIO(sound.tone(urgent=True))) as file:
+        assert file.getnframes() == file.getframerate()
+
+
+def change(time_s, state, **details):
+    return Event(time_s, Kind.STATE, "", 1, {"state": state.value, **details})
+
+
+def operator(**command):
+    return interpret(json.dumps({"position": 1, **command}), 100.0, HEADER)
+
+
+def test_a_shelf_quiets_one_alarm_and_runs_out(monkeypatch):
+    board = Board()
+    board.feed([change(1, State.WATCH), operator(command="shelve", alarm="watch", minutes=15)])
+    board.feed([change(2, State.NORMAL), change(3, State.WATCH)])
+    assert (board.unacknowledged, fault_changes(board, {}, 4)) == ([], [])
+    assert [alarm.name for alarm in board.feed([change(5, State.WARNING)])] == ["warning"]
+    later = time.time() + 901
+    monkeypatch.setattr(time, "time", lambda: later)
+    board.feed(fault_changes(board, {}, 6))
+    assert [alarm.name for alarm in board.unacknowledged] == ["warning", "watch"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        {"command": "shelve", "alarm": "flashed over", "minutes": 5},
+        {"command": "shelve", "alarm": "watch", "minutes": 10_000},
+        {"command": "enter", "kind": "ended", "text": ""},
+        {"command": "enter", "kind": "verdict", "text": ""},
+        {"command": "enter", "kind": "note", "text": "", "position": 9},
+    ],
+)
+def test_commands_that_are_not_allowed_do_nothing(command):
+    assert operator(**command) is None
+
+
+def test_the_operators_verdicts_decide_the_outcome():
+    def verdict(word, at_s):
+        return operator(
+            command="enter", kind="verdict", text="", details={"verdict": word, "at_s": at_s}
+        )
+
+    events = [
+        change(55, State.FLASHED_OVER, flashover_s=50),
+        verdict("rejected", 50),
+        verdict("marked", 20),
+    ]
+    board = Board()
+    board.feed(events)
+    assert (flashover_times(events, 1), board.state(1)) == ([20], State.DISCONNECTED)
+
+
+def test_a_specimen_said_to_be_disconnected_still_warns_if_it_arcs():
+    board = Board()
+    board.feed([operator(command="enter", kind="removed", text="Taken out.")])
+    assert (board.state(1), board.reason(1)) == (State.DISCONNECTED, "Taken out.")
+    assert board.feed([change(101, State.WARNING)])
+    assert board.state(1) is State.WARNING
+
+
+def test_salinity_against_values_worked_by_hand():
+    assert salinity_kg_m3(0.1, 20) == pytest.approx(0.57**1.03)
+    assert salinity_kg_m3(13 / (1 + 10 * 0.02817), 10) == pytest.approx(112)
+    with pytest.raises(UserError, match="Check the unit"):
+        salinity_kg_m3(133, 20)
+
+
+@pytest.mark.parametrize("interval_s", [1, 60])
+def test_the_report_of_an_imported_session(tmp_path, cli, interval_s):
+    header = HEADER.model_copy(update={"interval_s": interval_s})
+    write_session(
+        tmp_path / "s.h5", header, records_of(calm(100), range(0, 100 * interval_s, interval_s)), []
+    )
+    assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "r.pdf").status == 0
+    text = " ".join(" ".join(p.extract_text().split()) for p in PdfReader(tmp_path / "r.pdf").pages)
+    assert "need waveforms" in text
+    assert "SIMULATED" not in text
+    assert ("need one at least every 2 s" in text) == (interval_s == 60)
+    assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "s.h5").refused(".pdf")
