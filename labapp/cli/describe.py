@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
-from labapp.core import Kind, clock, flashover_times, unsettled
+from labapp.core import Kind, flashover_times, hms, unsettled
 from labapp.recorder.client import status_of
 from labapp.session import Summary, open_session
 
@@ -90,7 +90,7 @@ def _channel(
 def _flashovers_cell(flashovers_s: Sequence[float] | None) -> str:
     if flashovers_s is None:
         return "not checked"
-    return "\n".join(f"{at_s:,.0f} s ({clock(at_s)})" for at_s in flashovers_s)
+    return "\n".join(f"{at_s:,.0f} s ({hms(at_s)})" for at_s in flashovers_s)
 
 
 def show(path: Path, description: dict[str, Any]) -> None:
@@ -119,10 +119,10 @@ def show(path: Path, description: dict[str, Any]) -> None:
     headings = ["Channel", "Unit", "Samples", "First", "Last", "Flashovers"]
     print_table(f"{path}: {', '.join(filter(None, facts))}", headings, rows)
     if "duration_s" in description:
-        spans = (clock(description[name]) for name in ("duration_s", "energised_s"))
+        spans = (hms(description[name]) for name in ("duration_s", "energised_s"))
         print("From first record to last {}, of which energised {}.".format(*spans))
         for gap in description["gaps"]:
-            print(f"From {clock(gap['from_s'])}: {gap['reason']}")
+            print(f"From {hms(gap['from_s'])}: {gap['reason']}")
         for possible in description["possible_flashovers"]:
             position = possible["position"]
             who = description["channels"][position - 1]["name"] if position else "Chamber"

@@ -143,11 +143,11 @@ class _Progress:
         self._saved = records
 
     def event(self, event: "Event") -> None:
-        from labapp.core import clock
+        from labapp.core import hms
 
         who = f"position {event.position}, " if event.position else ""
         what = event.state or event.details.get("fault") or event.kind
-        self.say(f"{clock(event.time_s)}  {who}{what}: {event.text}")
+        self.say(f"{hms(event.time_s)}  {who}{what}: {event.text}")
 
     def say(self, text: str) -> None:
         self._put(2, text)

@@ -11,7 +11,7 @@ from labapp.backtest import Backtest, InsulatorResult, fixed_limits
 from labapp.backtest.episodes import AlarmScore
 from labapp.backtest.skill import Skill
 from labapp.cli.output import print_table
-from labapp.core import HORIZONS_S, Forecasts, clock
+from labapp.core import HORIZONS_S, Forecasts, hms
 
 
 def as_json(results: Mapping[str, Backtest]) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def show(results: Mapping[str, Backtest]) -> None:
     rows = [
         [
             name,
-            ", ".join(map(clock, i.flashovers_s)) or "none",
+            ", ".join(map(hms, i.flashovers_s)) or "none",
             *i.warning.cells(),
             *i.watch.cells(),
         ]

@@ -42,10 +42,10 @@ def nans(*shape: int) -> Floats:
 
 
 @dataclass
-class Tail:
+class RecentValues:
     """The last values of a stream, kept so that no result depends on how it was cut up.
 
-    >>> tail = Tail(np.zeros(2))
+    >>> tail = RecentValues(np.zeros(2))
     >>> tail.extend(np.array([1.0, 2.0, 3.0])).tolist(), tail.delay(np.array([4.0])).tolist()
     ([0.0, 0.0, 1.0, 2.0, 3.0], [2.0])
     """

@@ -10,7 +10,7 @@ from labapp.core import Floats, Ints
 _FACTOR = 8
 
 
-class Growing:
+class GrowingArray:
     """An array that rows are added to in constant time on average."""
 
     def __init__(self, *row_shape: int, dtype: DTypeLike = np.float32, expected: int = 0) -> None:
@@ -32,7 +32,7 @@ class Envelope:
     """A pyramid of minima and maxima, so that zooming out never hides a spike."""
 
     def __init__(self, channels: int, expected: int = 0) -> None:
-        raw = Growing(channels, expected=expected)
+        raw = GrowingArray(channels, expected=expected)
         self._levels = [(raw, raw)]
 
     @property
@@ -46,7 +46,7 @@ class Envelope:
         level = 0
         while (whole := len(self._levels[level][0].values) // _FACTOR) > 0:
             if level + 1 == len(self._levels):
-                self._levels.append((Growing(values.shape[1]), Growing(values.shape[1])))
+                self._levels.append((GrowingArray(values.shape[1]), GrowingArray(values.shape[1])))
             pairs = zip(
                 self._levels[level], self._levels[level + 1], (np.fmin, np.fmax), strict=True
             )

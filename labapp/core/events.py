@@ -72,7 +72,7 @@ def fault_event(
 
 def gap_event(from_s: float, to_s: float, reason: str) -> Event:
     """Return the event that explains why there are no records from `from_s` until `to_s`."""
-    text = f"No records for {clock(to_s - from_s)}. {reason}"
+    text = f"No records for {hms(to_s - from_s)}. {reason}"
     return Event(to_s, Kind.GAP, text, 0, {"from_s": from_s})
 
 
@@ -114,10 +114,10 @@ def corrected(events: Sequence[Event]) -> set[int]:
     return {int(event.details["corrects"]) for event in events if "corrects" in event.details}
 
 
-def clock(seconds: float) -> str:
+def hms(seconds: float) -> str:
     """Return a test time as h:mm:ss.
 
-    >>> clock(63245)
+    >>> hms(63245)
     '17:34:05'
     """
     minutes, second = divmod(round(abs(seconds)), 60)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from labapp.recorder.children import Child
+from labapp.recorder.children import DetachedProcess
 from labapp.recorder.client import is_recording, start_recorder
 
 
@@ -16,7 +16,7 @@ class Starter(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.child: Child | None = None
+        self.child: DetachedProcess | None = None
         self.starting: Path | None = None
 
     def start(self, path: Path, *options: object) -> None:

@@ -22,7 +22,7 @@ from labapp.core import (
     median_present,
     nans,
 )
-from labapp.core.envelope import Envelope, Growing
+from labapp.core.envelope import Envelope, GrowingArray
 from labapp.core.queues import drain
 from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
 from labapp.monitor.board import Board
@@ -71,8 +71,8 @@ class Timeline:
                 self.remark = str(error)
         self._computed = monitor is not None
 
-        self._times = Growing(dtype=np.float64, expected=self.stored)
-        self._flags = Growing(count, dtype=np.uint8, expected=self.stored)
+        self._times = GrowingArray(dtype=np.float64, expected=self.stored)
+        self._flags = GrowingArray(count, dtype=np.uint8, expected=self.stored)
         self.gaps_s: list[tuple[float, float]] = []
         self.current = Envelope(count, self.stored)
         self.quantity, self.shown = "rms_ma", self.current
@@ -80,9 +80,9 @@ class Timeline:
         self.settled = header  # with the rig and the calibration now in force
         self._clocks = [(0.0, header.started)] if header.started else []
         self._known_at_s: list[float] = []
-        self._forecast_times = Growing(dtype=np.float64)
+        self._forecast_times = GrowingArray(dtype=np.float64)
         self._kept_from, self._kept = 0, Forecasts.none(count)
-        self._all: dict[str, Growing] = {}
+        self._all: dict[str, GrowingArray] = {}
         self.board = Board()
         self.now_s = 0.0
         self.received_at = time.monotonic()
@@ -232,7 +232,7 @@ class Timeline:
         total = len(self._forecast_times.values)
         if self._computed:  # these cannot be fetched again
             for name, column in new.columns.items():
-                self._all.setdefault(name, Growing(*column.shape[1:], dtype=column.dtype)).add(
+                self._all.setdefault(name, GrowingArray(*column.shape[1:], dtype=column.dtype)).add(
                     column
                 )
             self._kept = Forecasts({name: column.values for name, column in self._all.items()})

@@ -21,10 +21,10 @@ from labapp.core import (
     Floats,
     Forecasts,
     Kind,
+    RecentValues,
     Records,
     State,
     Table,
-    Tail,
     UserError,
     Wiring,
     fault_event,
@@ -32,7 +32,7 @@ from labapp.core import (
 )
 from labapp.monitor.detection.screen import Screen
 from labapp.monitor.forecast import Forecaster
-from labapp.monitor.warning.evidence import Outlook
+from labapp.monitor.warning.evidence import ForecastBands
 from labapp.monitor.warning.seconds import Seconds, too_slow
 from labapp.monitor.warning.states import Alarms
 from labapp.rig import AlarmSettings, ForecastSettings, Rig
@@ -60,11 +60,13 @@ class _Insulator:
     forecaster: Forecaster
     unfinished_ma: Floats = field(default_factory=lambda: np.empty(0))
     newest: tuple[float, float] = (np.nan, np.nan)  # band and forecast of the last whole step
-    uppers_ma: Tail = field(default_factory=lambda: Tail(nans(HORIZONS_S[-1] // FORECAST_EVERY_S)))
+    uppers_ma: RecentValues = field(
+        default_factory=lambda: RecentValues(nans(HORIZONS_S[-1] // FORECAST_EVERY_S))
+    )
     failing: bool = False
     suspended: bool = False
 
-    def feed(self, rows: Table, step_ends: slice) -> tuple[Floats, Outlook, list[Event]]:
+    def feed(self, rows: Table, step_ends: slice) -> tuple[Floats, ForecastBands, list[Event]]:
         """Return what was issued at the steps' ends, and what was expected at each row."""
         index, waiting = self.position - 1, len(self.unfinished_ma)
         current_ma = np.where(rows["unsettled"], np.nan, rows["current_ma"][:, index])
@@ -82,7 +84,11 @@ class _Insulator:
         band_ma = judged[:, 1, _UPPER] - judged[:, 1, _LOWER]
         newest = np.vstack([self.newest, np.c_[band_ma, judged[..., _MEDIAN].max(axis=1)]])
         self.newest = tuple(newest[-1].tolist())
-        return issued, Outlook(expected_ma, *newest[(place + 1) // FORECAST_EVERY_S].T), faults
+        return (
+            issued,
+            ForecastBands(expected_ma, *newest[(place + 1) // FORECAST_EVERY_S].T),
+            faults,
+        )
 
     def _forecast(self, steps_ma: Floats, now_s: float) -> tuple[Floats, list[Event]]:
         nothing = nans(len(steps_ma), len(HORIZONS_S), len(Forecasts.COLUMNS))
@@ -228,7 +234,7 @@ class Monitor(BaseModel):
         issued, outlooks, faults = zip(
             *(insulator.feed(rows, step_ends) for insulator in self.insulators), strict=True
         )
-        events = self.alarms.feed(rows, Outlook(*np.stack(outlooks, axis=2)))
+        events = self.alarms.feed(rows, ForecastBands(*np.stack(outlooks, axis=2)))
         forecasts = Forecasts.of(rows.time_s[step_ends], np.stack(issued, axis=1))
         events += [fault for each in faults for fault in each]
         return Output(forecasts.rows(rows["recorded"][step_ends]), events)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 
 
-class Child:
+class DetachedProcess:
     """`python -m module ...`, detached."""
 
     def __init__(self, module: str, *arguments: object) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from labapp.core import Kind
-from labapp.recorder.children import Child
+from labapp.recorder.children import DetachedProcess
 from labapp.session import Session, has_journal, journal_folder
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ def status_of(session: Session) -> str:
     return "recording" if is_recording(session.path) else "paused"
 
 
-def start_recorder(path: Path, *options: object) -> Child:
+def start_recorder(path: Path, *options: object) -> DetachedProcess:
     """Start `labapp record`, detached, so that it does not depend on the caller."""
-    return Child("labapp", "record", "--out", path, *options)
+    return DetachedProcess("labapp", "record", "--out", path, *options)
 
 
 def send(path: Path, command: str, **arguments: Any) -> None:

@@ -18,7 +18,7 @@ from labapp.recorder.client import receive
 from labapp.recorder.commands import Control, interpret
 from labapp.recorder.faults import Faults, fault_changes, worded
 from labapp.recorder.monitoring import Monitoring
-from labapp.recorder.opening import Opened
+from labapp.recorder.opening import OpenHardware
 from labapp.recorder.status import Status, write_status
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.recorder.storage.disk import DiskWatch
@@ -50,7 +50,12 @@ class Recorder:
     """Saves what the other threads deliver, raises faults, and obeys the window's commands."""
 
     def __init__(
-        self, path: Path, opened: Opened, journal: Journal, checkpoints: Checkpoints, report: Report
+        self,
+        path: Path,
+        opened: OpenHardware,
+        journal: Journal,
+        checkpoints: Checkpoints,
+        report: Report,
     ) -> None:
         self._path, self._opened, self._journal = path, opened, journal
         self._checkpoints, self._report = checkpoints, report

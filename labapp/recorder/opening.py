@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import Timeout
 
-from labapp.core import CONDITIONS, Event, Forecasts, Kind, Records, UserError, clock, gap_event
+from labapp.core import CONDITIONS, Event, Forecasts, Kind, Records, UserError, gap_event, hms
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.checks import check_rig
 from labapp.recorder.acquisition.clocks import moment
@@ -44,7 +44,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenHardware:
     """The running hardware, and where in its session the recorder begins."""
 
     rig: Rig
@@ -77,7 +77,7 @@ def with_conditions(records: Records, conditions: Mapping[str, float]) -> Record
     return Records({**records.columns, **columns})
 
 
-def open_new(request: Request, stack: ExitStack) -> tuple[Opened, Journal]:
+def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]:
     """Open the hardware, and only then make the session, so that a failed start leaves nothing."""
     refuse_existing(request.path)
     sheet = request.sheet or Sheet()
@@ -136,7 +136,7 @@ def open_journal(path: Path, stack: ExitStack) -> Journal:
     return journal
 
 
-def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened:
+def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHardware:
     """Carry on after the last record. The time that has passed since becomes a gap."""
     counts = journal.counts()
     logged = journal.events(0, counts["events"])
@@ -144,7 +144,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> Opened
     assert was.rig is not None
     if request.duration_s and request.duration_s < counts["records"]:
         raise UserError(
-            f"{request.path} already holds {clock(counts['records'])}. --duration is the "
+            f"{request.path} already holds {hms(counts['records'])}. --duration is the "
             "length of the "
             "whole test, so give a longer one, or none."
         )
@@ -213,12 +213,14 @@ def _open_hardware(
     speed: float,
     seconds_done: int,
     stack: ExitStack,
-) -> Opened:
+) -> OpenHardware:
     stack.enter_context(devices_held(rig))
     outputs = open_outputs(rig, stack)  # first, because a cDAQ watchdog must be
     source = stack.enter_context(closing(make_source(rig, seed, speed, seconds_done)))
     instruments = stack.enter_context(closing(Instruments(rig, source)))
-    return Opened(rig, calibration, folder, source, source.open(), instruments, outputs, speed)
+    return OpenHardware(
+        rig, calibration, folder, source, source.open(), instruments, outputs, speed
+    )
 
 
 def _lock(path: Path, stack: ExitStack) -> None:

@@ -19,8 +19,8 @@ from labapp.core import (
     State,
     UserError,
     arc_details,
-    clock,
     corrected,
+    hms,
     mean_present,
     unsettled,
 )
@@ -77,7 +77,7 @@ def _overview(document: Document, facts: Facts) -> None:
         "Procedure": header.sheet.procedure,
         "Test voltage": header.rig and f"{header.rig.voltage_kv:g} kV, {header.rig.mains_hz} Hz",
         "Duration": (
-            f"{clock(time_s[-1] + header.interval_s)}, of which energised {clock(energised_s)}"
+            f"{hms(time_s[-1] + header.interval_s)}, of which energised {hms(energised_s)}"
         ),
         "Records": f"{len(time_s):,}, one every {header.interval_s:g} s; {header.origin}",
         "Software": f"Session made by labapp {header.software_version}",
@@ -90,7 +90,7 @@ def _overview(document: Document, facts: Facts) -> None:
 
 
 def _flashover(facts: Facts, position: int, at_s: float) -> str:
-    arc, parts = arc_details(facts.events, position, at_s), [f"Flashover at {clock(at_s)}"]
+    arc, parts = arc_details(facts.events, position, at_s), [f"Flashover at {hms(at_s)}"]
     if "before_kv" in arc:
         parts.append(f"{arc['before_kv']:.3g} kV")
     if "length_s" in arc:
@@ -111,11 +111,11 @@ def _outcomes(document: Document, facts: Facts) -> None:
         until_s = float(live_s[-1]) if len(live_s) else 0.0
         outcomes = [_flashover(facts, position, at_s) for at_s in insulator.flashovers_s]
         outcomes += [
-            f"Possible flashover at {clock(float(event.details['at_s']))}, not settled"
+            f"Possible flashover at {hms(float(event.details['at_s']))}, not settled"
             for event in unsettled(facts.events)
             if event.position in (0, position)
         ]
-        none = f"No flashover up to {clock(until_s)}, salinity {facts.salinity_at(until_s)}"
+        none = f"No flashover up to {hms(until_s)}, salinity {facts.salinity_at(until_s)}"
         rows.append([insulator.name, about or "not stated", "\n".join(outcomes) or none])
     document.table({"Position": 1, "Specimen": 2.5, "Outcome": 2.7}, rows)
 
@@ -162,7 +162,7 @@ def _conditions(document: Document, facts: Facts) -> None:
         during = chamber.rows(slice(*np.searchsorted(chamber.time_s, [from_s, to_s])))
         means = [float(mean_present(during[name].astype(np.float64))) for name in measured]
         cells = ["" if np.isnan(m) else f"{m:,.0f}" if m >= 1000 else f"{m:.3g}" for m in means]
-        rows.append([clock(from_s), text, *cells])
+        rows.append([hms(from_s), text, *cells])
     document.table({"From": 1, "As logged": 8}, [row[:2] for row in rows])
     if measured:
         document.text("Means as measured during each step:")
@@ -198,14 +198,14 @@ def _interruptions(document: Document, facts: Facts) -> None:
     rows = [(at_s, "Chamber", text) for at_s, text in explained.items()]
     for gap in np.flatnonzero(np.diff(time_s) > 2.5 * facts.header.interval_s):
         if (from_s := time_s[gap] + facts.header.interval_s) not in explained:
-            rows.append((from_s, "Chamber", f"No records for {clock(time_s[gap + 1] - from_s)}."))
+            rows.append((from_s, "Chamber", f"No records for {hms(time_s[gap + 1] - from_s)}."))
     rows += [
         (event.time_s, _who(facts, event), event.text)
         for event in events
         if event.kind in (Kind.FAULT, Kind.POSSIBLE_FLASHOVER)
         or event.details.get("fault") == DEVIATION  # its end gives its length and its extremes
     ]
-    shown = [[clock(at_s), who, text] for at_s, who, text in sorted(rows)[:_MOST_ALARMS]]
+    shown = [[hms(at_s), who, text] for at_s, who, text in sorted(rows)[:_MOST_ALARMS]]
     document.table({"Time": 1, "Position": 1.4, "What": 6.6}, shown)
     if len(rows) > _MOST_ALARMS:
         document.text(f"There are {len(rows) - _MOST_ALARMS:,} more in the session.")
@@ -228,8 +228,8 @@ def _alarms(document: Document, facts: Facts) -> None:
     )
     rows = [
         [
-            clock(e.start_s),
-            "the end" if e.end_s is None else clock(e.end_s),
+            hms(e.start_s),
+            "the end" if e.end_s is None else hms(e.end_s),
             name,
             e.level.value,
             e.reason,
@@ -286,6 +286,6 @@ def _logbook(document: Document, facts: Facts) -> None:
                 "corrects" in event.details
             )
             rows.append(
-                [clock(event.time_s), _who(facts, event), event.kind.value, event.text + remark]
+                [hms(event.time_s), _who(facts, event), event.kind.value, event.text + remark]
             )
     document.table({"Time": 1, "Position": 1.4, "Entry": 1, "Text": 5.6}, rows, "No entries.")

@@ -79,7 +79,7 @@ class Storage(Section):
     copy_to: str | None = None
 
 
-class Attention(Section):
+class AlertSettings(Section):
     """Sound and messages. The addresses hold secrets, so they are not part of the rig."""
 
     sound: bool = True
@@ -115,7 +115,7 @@ class Rig(Section):
     reference: Meter | None = None
     outputs: Outputs = Outputs()
     storage: Storage = Storage()
-    attention: Attention = Attention()
+    attention: AlertSettings = AlertSettings()
     surges: SurgeSettings = SurgeSettings()
     simulator: SimulatorSettings = SimulatorSettings()
     forecast: ForecastSettings = ForecastSettings()

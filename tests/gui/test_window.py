@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from labapp.core import State, clock
+from labapp.core import State, hms
 from labapp.core.envelope import Envelope
 from labapp.gui.window import MainWindow
 from labapp.recorder.client import is_recording
@@ -49,7 +49,7 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     window.console.replay.play.click()
     for at_s, state in ((own[1].event.time_s, State.WARNING), (700, State.NORMAL)):
         window.console.replay.slider.setValue(int(at_s))
-        qtbot.waitUntil(lambda at_s=at_s: window.console.time.text() == clock(at_s))
+        qtbot.waitUntil(lambda at_s=at_s: window.console.time.text() == hms(at_s))
         assert tile_states(window)[failing] is state
         assert window.console.trends.plots.panels[failing].backdrop.marks.bands
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from labapp.core import clock
+from labapp.core import hms
 from labapp.gui.theme import Theme, sign
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, label, table
@@ -96,12 +96,12 @@ class AlarmList(QWidget):
 
     def _line(self, alarm: Alarm, theme: Theme, new: bool) -> QTreeWidgetItem:
         event, timeline = alarm.event, self._timeline
-        now = "active" if alarm.cleared_s is None else f"cleared at {clock(alarm.cleared_s)}"
+        now = "active" if alarm.cleared_s is None else f"cleared at {hms(alarm.cleared_s)}"
         if alarm.active and (until := timeline.board.shelves.get((event.position, alarm.name))):
             now = f"active, shelved until {datetime.fromtimestamp(until).astimezone():%H:%M}"
         line = QTreeWidgetItem(
             [
-                clock(event.time_s),
+                hms(event.time_s),
                 timeline.name(event.position),
                 sign(alarm.name),
                 "NEW, " * new + now,

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
 
-from labapp.core import Kind, clock, corrected
+from labapp.core import Kind, corrected, hms
 from labapp.gui.forms.entries import DisconnectForm, EsddForm, FlashoverForm, NoteForm, SalinityForm
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, choice, row, table
@@ -101,7 +101,7 @@ class Logbook(QWidget):
         event = timeline.events[number]
         line = QTreeWidgetItem(
             [
-                clock(event.time_s),
+                hms(event.time_s),
                 timeline.clock_text(event.time_s),
                 timeline.name(event.position),
                 "corrected" if void else str(event.state or event.kind),

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
-from labapp.core import UserError, clock
+from labapp.core import UserError, hms
 from labapp.gui.console.alarm_panel import AlarmList
 from labapp.gui.console.logbook import Logbook
 from labapp.gui.console.replay_bar import ReplayBar
@@ -171,7 +171,7 @@ class Console(QWidget):
         )
         if drawn != self._drawn:
             self._drawn = drawn
-            self.time.setText(clock(timeline.now_s))
+            self.time.setText(hms(timeline.now_s))
             self.tiles.refresh(timeline, self._theme, watch.stale, held)
             self.alarms.refresh(
                 self._theme,

@@ -6,7 +6,7 @@ import time
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from labapp.core import clock
+from labapp.core import hms
 from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, choice, label, row
 
@@ -32,7 +32,7 @@ class ReplayBar(QWidget):
         self.slider.setMaximum(math.ceil(timeline.duration_s))
         self.slider.setPageStep(max(self.slider.maximum() // 20, 1))
         self.slider.setSingleStep(10)
-        end = label(clock(timeline.duration_s))
+        end = label(hms(timeline.duration_s))
         self.setLayout(row(self.play, self.speed, self.previous, self.next, self.slider, end))
         self.play.toggled.connect(self._toggled)
         self.play.setChecked(True)

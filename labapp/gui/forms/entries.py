@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from labapp.core import Event, Kind, UserError, clock
+from labapp.core import Event, Kind, UserError, hms
 from labapp.formats.units import parse_duration, parse_test_time
 from labapp.gui.forms.form import Form, number, optional_number
 from labapp.gui.timeline import Timeline
@@ -25,7 +25,7 @@ class Entry(Form):
         self.old: Event | None = None if corrects is None else timeline.events[corrects]
         self.when = self.field(
             "When",
-            clock(self.old.time_s) if self.old else "",
+            hms(self.old.time_s) if self.old else "",
             "now, a test time such as 1:30, or 10 min ago",
         )
         self.position = choice({}, "Insulator")
@@ -51,7 +51,7 @@ class Entry(Form):
         elif text not in ("", "now"):
             raise UserError("When: leave it empty for now, or write it like 1:30 or 10 min ago.")
         if not 0 <= at_s <= now_s:
-            raise UserError(f"When: the test time runs from 0:00 to {clock(now_s)}.")
+            raise UserError(f"When: the test time runs from 0:00 to {hms(now_s)}.")
         return at_s
 
     def enter(self, kind: Kind, text: str, /, **details: Any) -> None:
@@ -196,7 +196,7 @@ class FlashoverForm(Entry):
         self._cases = list(dict.fromkeys(reversed([*detected, *possible])))
         options: dict[str, object] = {}
         for n, (position, at_s) in enumerate(self._cases):
-            what = f"{timeline.name(position)} at {clock(at_s)}"
+            what = f"{timeline.name(position)} at {hms(at_s)}"
             what += "" if (position, at_s) in detected else " (possible)"
             what += f" [{n + 1}]" if f"Confirm: {what}" in options else ""
             options |= {f"Confirm: {what}": f"confirmed {n}", f"Reject: {what}": f"rejected {n}"}
@@ -211,7 +211,7 @@ class FlashoverForm(Entry):
         verdict, _, which = self.verdict.currentData().partition(" ")
         position, at_s = self._cases[int(which)] if which else (1, None)
         self.when.setEnabled(at_s is None)
-        self.when.setText("" if at_s is None else clock(at_s))
+        self.when.setText("" if at_s is None else hms(at_s))
         # Where only the supply is known to have gone, the operator says which specimen it was.
         self.position.setEnabled(at_s is None or (verdict == "confirmed" and not position))
         self.position.setCurrentIndex(position)
@@ -225,7 +225,7 @@ class FlashoverForm(Entry):
         verdict, at_s = self.verdict.currentData().partition(" ")[0], self.time_s()
         if verdict != "rejected" and not self.position.currentData():
             raise UserError("Insulator: choose the one that flashed over.")
-        text = f"Flashover at {clock(at_s)} {verdict} by the operator. {self.remark.text()}"
+        text = f"Flashover at {hms(at_s)} {verdict} by the operator. {self.remark.text()}"
         self.enter(Kind.VERDICT, text.strip(), verdict=verdict, at_s=at_s)
 
 

@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPolygonF
 
-from labapp.core import Floats, clock
+from labapp.core import Floats, hms
 from labapp.gui.theme import Theme
 
 _TICK_STEPS_S = (
@@ -50,7 +50,7 @@ class TimeAxis(pg.AxisItem):  # type: ignore[misc]
         if self.started:
             pattern = "%H:%M:%S" if step_s < 60 else "%H:%M" if step_s < 7200 else "%d %b %H:%M"
             return [f"{self.started + timedelta(seconds=value):{pattern}}" for value in values]
-        return [clock(value) if step_s < 60 else clock(value)[:-3] for value in values]
+        return [hms(value) if step_s < 60 else hms(value)[:-3] for value in values]
 
 
 class ValueAxis(pg.AxisItem):  # type: ignore[misc]

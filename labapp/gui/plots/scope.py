@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from labapp.core import Capture, Floats, UserError, clock
+from labapp.core import Capture, Floats, UserError, hms
 from labapp.core.envelope import Envelope
 from labapp.gui.theme import Theme, series_colour
 from labapp.gui.timeline import Timeline
@@ -163,7 +163,7 @@ class Waveforms(Scope):
                 self.source.addItem("Live", "")
             for name in reversed(names):
                 time_s, reason = name.split("_")
-                self.source.addItem(f"{clock(int(time_s))}  {reason}", name)
+                self.source.addItem(f"{hms(int(time_s))}  {reason}", name)
             self.source.setCurrentIndex(max(self.source.findData(chosen), 0))
             self.source.blockSignals(False)
             if self.source.currentData() != chosen:

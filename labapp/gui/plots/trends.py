@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
-from labapp.core import HORIZONS_S, QUANTITIES, clock, mean_present
+from labapp.core import HORIZONS_S, QUANTITIES, hms, mean_present
 from labapp.gui.plots.trend_plots import APART, TOGETHER, Plots
 from labapp.gui.theme import Theme
 from labapp.gui.timeline import Timeline
@@ -123,7 +123,7 @@ class Trends(QWidget):
     def _under_cursor(self) -> str:
         timeline, at_s = self._timeline, self.plots.cursor_s or 0.0
         record = int(np.searchsorted(timeline.time_s, at_s + 0.5 * timeline.header.interval_s)) - 1
-        when = clock(at_s)
+        when = hms(at_s)
         if timeline.header.started:
             when += f" ({timeline.clock_text(at_s)})"
         known = 0 <= record < min(timeline.count, len(timeline.shown.values))

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from labapp.core import UserError, clock, flashover_times
+from labapp.core import UserError, flashover_times, hms
 from labapp.core.queues import drain
 from labapp.gui.widgets import button, label, row, table
 from labapp.recorder.client import status_of
@@ -136,7 +136,7 @@ def _describe(path: Path) -> list[str]:
     )
     return [
         status + {"simulated": ", SIMULATED", "imported": ", imported"}.get(header.origin, ""),
-        clock(count * header.interval_s),
+        hms(count * header.interval_s),
         str(flashovers),
         sheet.operator,
         sheet.procedure,

@@ -14,7 +14,7 @@ from labapp.core import (
     Kind,
     Records,
     State,
-    clock,
+    hms,
     shows_arc,
 )
 
@@ -33,7 +33,7 @@ def flashover_event(
 ) -> Event:
     """Return the event of a flashover."""
     details = {"state": State.FLASHED_OVER.value, "flashover_s": at_s, **_known(measured)}
-    text = f"Flashover at {clock(at_s)}: {evidence}."
+    text = f"Flashover at {hms(at_s)}: {evidence}."
     return Event(max(logged_s, at_s), Kind.STATE, text, position, details)
 
 
@@ -42,7 +42,7 @@ def possible_event(
 ) -> Event:
     """Return the event that asks the operator whether there was a flashover."""
     details = {"at_s": at_s, **_known(measured)}
-    text = f"Possible flashover at {clock(at_s)}: {evidence}. The operator must settle it."
+    text = f"Possible flashover at {hms(at_s)}: {evidence}. The operator must settle it."
     return Event(max(logged_s, at_s), Kind.POSSIBLE_FLASHOVER, text, position, details)
 
 
@@ -123,6 +123,6 @@ class Arcs:
         if not arc.length_owed:
             return []
         arc.length_owed, length_s = False, round(arc.end_s - arc.start_s, 3)
-        text = f"The arc of {clock(arc.start_s)} was seen for {1000 * length_s:,.0f} ms in all."
+        text = f"The arc of {hms(arc.start_s)} was seen for {1000 * length_s:,.0f} ms in all."
         details = {"at_s": arc.start_s, "length_s": length_s}
         return [Event(now_s, Kind.ARC_ENDED, text, position, details)]

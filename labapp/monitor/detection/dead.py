@@ -11,8 +11,8 @@ from labapp.core import (
     Bools,
     Flag,
     Floats,
+    RecentValues,
     Records,
-    Tail,
     Wiring,
     median_present,
     nans,
@@ -46,8 +46,8 @@ class DeadInputs:
     hum_ma: Floats  # by position, the most that hum is likely to read; 0 if that is not known
     confirm_records: int
     falls: Falls
-    surges: Tail
-    past_ma: Tail
+    surges: RecentValues
+    past_ma: RecentValues
     connections: list[Connection]  # made with the first records, which say what is measured
     faint_connections: list[Connection]
 
@@ -58,8 +58,8 @@ class DeadInputs:
             MOST_HUM_SHARE * np.array(wiring.range_ma or [0.0] * positions),
             confirm_records,
             Falls.new(positions, interval_s),
-            Tail(np.zeros((records_in(_AFTER_SURGE_S, interval_s, least=2), positions))),
-            Tail(nans(records_in(_RISE_S, interval_s), positions)),
+            RecentValues(np.zeros((records_in(_AFTER_SURGE_S, interval_s, least=2), positions))),
+            RecentValues(nans(records_in(_RISE_S, interval_s), positions)),
             [],
             [],
         )

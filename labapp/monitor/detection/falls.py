@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.core import Bools, Floats, Tail, nans, trailing, trailing_range
+from labapp.core import Bools, Floats, RecentValues, nans, trailing, trailing_range
 from labapp.monitor.timers import records_in
 
 _SUDDEN_S = 3  # a switch or a lead opens within a record, and a transducer settles in two more
@@ -28,13 +28,15 @@ class Falls:
     """Compares each current with its own last minute."""
 
     sudden_records: int
-    past_ma: Tail
+    past_ma: RecentValues
 
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return one that has seen nothing."""
         sudden = records_in(_SUDDEN_S, interval_s, least=2)
-        return cls(sudden, Tail(nans(sudden + records_in(_BEFORE_S, interval_s), positions)))
+        return cls(
+            sudden, RecentValues(nans(sudden + records_in(_BEFORE_S, interval_s), positions))
+        )
 
     def feed(self, current_ma: Floats, nothing: Bools) -> Fallen:
         """Take (records, positions). `nothing` is where the measurement found no current."""

@@ -12,10 +12,10 @@ from labapp.core import (
     Flag,
     Floats,
     Kind,
+    RecentValues,
     Records,
-    Tail,
-    clock,
     fault_event,
+    hms,
     trailing_sum,
 )
 from labapp.monitor.detection.dead import Inputs
@@ -62,7 +62,7 @@ class InputFaults:
     possible_open_lead: Debounce
     stuck: Debounce
     clipping: Debounce
-    clipped: Tail
+    clipped: RecentValues
 
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
@@ -73,7 +73,7 @@ class InputFaults:
             Debounce.new(positions, confirm, confirm),
             Debounce.new(positions, confirm, confirm),
             Debounce.new(positions, 1, records_in(_UNCLIPPED_S, interval_s)),
-            Tail(np.zeros((_CLIPPED_OF[1], positions))),
+            RecentValues(np.zeros((_CLIPPED_OF[1], positions))),
         )
 
     def raised(self) -> set[tuple[int, str]]:
@@ -204,7 +204,7 @@ class Deviations:
         text = (
             f"The voltage went to {kv:.3g} kV, {abs(100 * (kv / test_kv - 1)):.0f} % "
             f"{'over' if kv > test_kv else 'under'} the test voltage of {test_kv:g} kV. It has "
-            f"been outside ±{self.tolerance_percent:g} % since {clock(self.span_s[0])}."
+            f"been outside ±{self.tolerance_percent:g} % since {hms(self.span_s[0])}."
         )
         return [Event(now_s, Kind.FAULT, text, 0, {"fault": DEVIATION, "from_s": self.span_s[0]})]
 
@@ -215,7 +215,7 @@ class Deviations:
         (from_s, to_s), (lowest_kv, highest_kv) = self.span_s, self.range_kv
         text = (
             f"The voltage was outside {test_kv:g} kV ±{self.tolerance_percent:g} % from "
-            f"{clock(from_s)} for {clock(to_s - from_s)}, between {lowest_kv:.3g} and "
+            f"{hms(from_s)} for {hms(to_s - from_s)}, between {lowest_kv:.3g} and "
             f"{highest_kv:.3g} kV."
         )
         values = {"from_s": from_s, "to_s": to_s, "lowest_kv": lowest_kv, "highest_kv": highest_kv}

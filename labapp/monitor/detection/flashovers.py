@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Event, Flag, Floats, Records, Tail, nans, shows_arc, trailing
+from labapp.core import Bools, Event, Flag, Floats, RecentValues, Records, nans, shows_arc, trailing
 from labapp.monitor.detection.arcs import Arcs, Finding, flashover_event, possible_event
 from labapp.monitor.detection.outages import Outage
 from labapp.monitor.detection.supply import Voltage
@@ -22,18 +22,23 @@ class Flashovers:
 
     one_event_records: int
     arcs: Arcs
-    past_s: Tail
-    past_ma: Tail  # with the voltage as a last column
-    overloads: Tail  # 1 where the waveforms showed any current beyond leakage
-    found: Tail  # 1 where a flashover or a possible one was logged or still burned
+    past_s: RecentValues
+    past_ma: RecentValues  # with the voltage as a last column
+    overloads: RecentValues  # 1 where the waveforms showed any current beyond leakage
+    found: RecentValues  # 1 where a flashover or a possible one was logged or still burned
 
     @classmethod
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return a detector that has seen nothing."""
         kept = records_in(_ONE_EVENT_S, interval_s, least=2)
-        overloads, found = (Tail(np.zeros((kept, positions))) for _ in range(2))
+        overloads, found = (RecentValues(np.zeros((kept, positions))) for _ in range(2))
         return cls(
-            kept, Arcs(), Tail(nans(kept)), Tail(nans(kept, positions + 1)), overloads, found
+            kept,
+            Arcs(),
+            RecentValues(nans(kept)),
+            RecentValues(nans(kept, positions + 1)),
+            overloads,
+            found,
         )
 
     def feed(

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.core import Bools, Floats, Tail, nans, trailing_range
+from labapp.core import Bools, Floats, RecentValues, nans, trailing_range
 from labapp.monitor.detection.surges import (
     PLAIN_FALL,
     PLAIN_SURGE,
@@ -39,10 +39,10 @@ class Outages:
     """Looks back from each sudden fall of current."""
 
     interval_s: float
-    past_s: Tail
-    past_kv: Tail
-    past_ma: Tail
-    past_clipped: Tail
+    past_s: RecentValues
+    past_kv: RecentValues
+    past_ma: RecentValues
+    past_clipped: RecentValues
     lowest_ma: Floats  # by position, that has lasted
     counted_until_s: list[float]  # by position, so that one surge is not counted twice
 
@@ -50,8 +50,11 @@ class Outages:
     def new(cls, positions: int, interval_s: float) -> Self:
         """Return a detector that has seen nothing."""
         kept = records_in(_BEFORE_S + _DECAY_S, interval_s, least=SETTLED_RUN_S)
-        past_s, past_kv = Tail(nans(kept)), Tail(nans(kept))
-        past_ma, clipped = Tail(nans(kept, positions)), Tail(np.zeros((kept, positions)))
+        past_s, past_kv = RecentValues(nans(kept)), RecentValues(nans(kept))
+        past_ma, clipped = (
+            RecentValues(nans(kept, positions)),
+            RecentValues(np.zeros((kept, positions))),
+        )
         never_s = [-math.inf] * positions
         return cls(interval_s, past_s, past_kv, past_ma, clipped, nans(positions), never_s)
 

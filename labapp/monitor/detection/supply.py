@@ -5,7 +5,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.core import ENERGISED_SHARE, Bools, Flag, Floats, Records, Tail, nans, trailing_range
+from labapp.core import (
+    ENERGISED_SHARE,
+    Bools,
+    Flag,
+    Floats,
+    RecentValues,
+    Records,
+    nans,
+    trailing_range,
+)
 from labapp.monitor.timers import Run, Switch, last_of, records_in
 
 _SILENT = 0.01  # of the test voltage: a divider's input with nothing but hum on it
@@ -37,8 +46,8 @@ class Supply:
     interval_s: float
     test_kv: float | None
     reference_kv: float  # any fixed voltage will do
-    past_kv: Tail
-    past_ma: Tail
+    past_kv: RecentValues
+    past_ma: RecentValues
     unexplained: Run
     switching_on: Switch
     highest_kv: float = 0.0
@@ -48,7 +57,7 @@ class Supply:
     def new(cls, positions: int, interval_s: float, test_kv: float | None) -> Self:
         """Return a supply of which nothing is known yet."""
         kept = records_in(_RAMP_S, interval_s)
-        past_kv, past_ma = Tail(nans(kept, 1)), Tail(nans(kept, positions))
+        past_kv, past_ma = RecentValues(nans(kept, 1)), RecentValues(nans(kept, positions))
         return cls(interval_s, test_kv, test_kv or 1.0, past_kv, past_ma, Run.new(1), Switch.new())
 
     def absent(self, records: Records) -> Bools:

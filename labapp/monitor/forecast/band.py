@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Floats, Tail, nans
+from labapp.core import Floats, RecentValues, nans
 
 _MISS_SHARE = 0.1
 _ADAPTATION = 0.02  # how much one miss widens the 5 s band
@@ -21,9 +21,9 @@ class Band:
     of misses near 10 % whatever the errors' distribution.
     """
 
-    issued: Tail  # median and ruler of the forecasts whose targets have not come yet
-    edges: Tail  # their lower and upper edges
-    errors: Tail  # in rulers
+    issued: RecentValues  # median and ruler of the forecasts whose targets have not come yet
+    edges: RecentValues  # their lower and upper edges
+    errors: RecentValues  # in rulers
     below: float = math.nan
     above: float = math.nan
     log_stretch: float = 0.0
@@ -32,7 +32,9 @@ class Band:
     def new(cls, steps_ahead: int, history_steps: int) -> Self:
         """Return a band that has seen no error yet."""
         return cls(
-            Tail(nans(steps_ahead, 2)), Tail(nans(steps_ahead, 2)), Tail(nans(history_steps))
+            RecentValues(nans(steps_ahead, 2)),
+            RecentValues(nans(steps_ahead, 2)),
+            RecentValues(nans(history_steps)),
         )
 
     def refit(self) -> None:

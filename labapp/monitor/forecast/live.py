@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import FORECAST_EVERY_S, HORIZONS_S, Floats, Table, Tail, nans
+from labapp.core import FORECAST_EVERY_S, HORIZONS_S, Floats, RecentValues, Table, nans
 from labapp.monitor.forecast.features import INPUTS, PAST_STEPS, describe
 from labapp.monitor.forecast.horizon import Horizon
 from labapp.rig import ForecastSettings
@@ -19,8 +19,8 @@ class Forecaster:
     """Takes records five at a time, and forecasts every horizon after each five."""
 
     settings: ForecastSettings
-    past_ma: Tail
-    history: dict[str, Tail]  # the columns of `describe` that a refit needs
+    past_ma: RecentValues
+    history: dict[str, RecentValues]  # the columns of `describe` that a refit needs
     horizons: list[Horizon]
     steps_to_refit: int
 
@@ -28,11 +28,13 @@ class Forecaster:
     def new(cls, settings: ForecastSettings) -> Self:
         """Return a forecaster that has seen nothing."""
         kept = settings.history_s // FORECAST_EVERY_S
-        history = {name: Tail(nans(kept)) for name in ("mean_ma", "anchor_ma", "roughness_ma")}
+        history = {
+            name: RecentValues(nans(kept)) for name in ("mean_ma", "anchor_ma", "roughness_ma")
+        }
         return cls(
             settings,
-            Tail(nans(PAST_STEPS, FORECAST_EVERY_S)),
-            history | {"inputs": Tail(nans(kept, len(INPUTS)))},
+            RecentValues(nans(PAST_STEPS, FORECAST_EVERY_S)),
+            history | {"inputs": RecentValues(nans(kept, len(INPUTS)))},
             [Horizon.new(horizon_s // FORECAST_EVERY_S, kept) for horizon_s in HORIZONS_S],
             WARM_UP_S // FORECAST_EVERY_S,
         )

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Floats, Tail, nans, trailing_sum
+from labapp.core import Floats, RecentValues, nans, trailing_sum
 from labapp.monitor.forecast.resolution import differs
 
 _TRUST_STEPS = 360  # half an hour: six separate outcomes of the longest horizon
@@ -23,13 +23,13 @@ _NEGLIGIBLE = 1e-6  # of the level; keeps a flat line from dividing by zero
 class RecentErrors:
     """The absolute errors of two rival forecasts, as their targets come."""
 
-    issued: Tail
-    errors: Tail
+    issued: RecentValues
+    errors: RecentValues
 
     @classmethod
     def new(cls, steps_ahead: int, window_steps: int) -> Self:
         """Return a tally that has seen no forecast."""
-        return cls(Tail(nans(steps_ahead, 2)), Tail(np.zeros((window_steps, 2))))
+        return cls(RecentValues(nans(steps_ahead, 2)), RecentValues(np.zeros((window_steps, 2))))
 
     def feed(self, forecasts_ma: Floats, measured_ma: Floats) -> tuple[Floats, Floats]:
         """Return the errors that each step settles, and their sums over the window: (steps, 2)."""
@@ -47,7 +47,7 @@ class Trust:
     """
 
     errors: RecentErrors  # of the models and of persistence
-    newest_errors: Tail
+    newest_errors: RecentValues
     needed: float  # changes of the current to be scored on, before full trust
     seen: int = 0
 
@@ -56,7 +56,7 @@ class Trust:
         """Return no trust yet. Far-ahead targets overlap, so they take longer to prove skill."""
         return cls(
             RecentErrors.new(steps_ahead, _TRUST_STEPS),
-            Tail(np.zeros((_BRAKE_STEPS, 2))),
+            RecentValues(np.zeros((_BRAKE_STEPS, 2))),
             _PROVING_STEPS * math.sqrt(steps_ahead),
         )
 

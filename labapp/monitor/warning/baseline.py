@@ -20,7 +20,7 @@ _CALM = 3.0  # periods within this of the calmest show which it is; a closer cho
 _WASHED = 0.5  # after a fall to this share of the usual level, the earlier levels mean nothing
 
 
-class Usual(NamedTuple):
+class LearntLevels(NamedTuple):
     """For each record, what was known at the end of the last whole period before it."""
 
     level_ma: Floats  # the recent median, at the reference voltage; NaN at first
@@ -49,7 +49,7 @@ class Baseline:
     calm_sums_ma: tuple[float, float] = (0.0, 0.0)  # of both changes, in the calmest periods
     usual: tuple[float, float, float] = (math.nan, 0.0, math.inf)
 
-    def feed(self, current_ma: Floats, reading_ma: Floats, gain: Floats) -> Usual:
+    def feed(self, current_ma: Floats, reading_ma: Floats, gain: Floats) -> LearntLevels:
         """Take each second's mean and its last reading, NaN where there is nothing to learn."""
         waiting = len(self.unfinished)
         joined = np.concatenate([self.unfinished, np.column_stack([current_ma, reading_ma, gain])])
@@ -64,7 +64,7 @@ class Baseline:
                         self._noise(period),
                     )
                 known.append(self.usual)
-        return Usual(*np.array(known)[(waiting + np.arange(len(current_ma))) // _PERIOD_S].T)
+        return LearntLevels(*np.array(known)[(waiting + np.arange(len(current_ma))) // _PERIOD_S].T)
 
     def _level(self, period: _Period) -> float:
         earlier = [] if period.level_ma < _WASHED * self.usual[0] else self.levels_ma

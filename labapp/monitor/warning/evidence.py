@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labapp.core import Bools, Floats, State, Table
-from labapp.monitor.warning.baseline import Usual
+from labapp.monitor.warning.baseline import LearntLevels
 from labapp.monitor.warning.swings import Counts, Motion
 from labapp.rig import AlarmSettings
 
@@ -21,7 +21,7 @@ _ROUNDING = 1e-4  # readings in whole steps often equal a threshold; rounding mu
 At = tuple[int, int]  # a record, and a position's index
 
 
-class Outlook(NamedTuple):
+class ForecastBands(NamedTuple):
     """What the forecasters said, as (records, positions); NaN where they said nothing."""
 
     expected_upper_ma: Floats  # the top of the band issued for this moment five minutes ago
@@ -58,8 +58,8 @@ class Evidence:
     counts: Counts
     rows: Table
     motion: Motion
-    usual: Usual
-    outlook: Outlook
+    usual: LearntLevels
+    outlook: ForecastBands
     gain: Floats  # (records, 1)
     flicker_ma: Floats  # the smallest change that the recorder cannot explain
     noise_ma: Floats  # the part of that which is noise, and not resolution

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Floats, State, Table, Tail, nans
+from labapp.core import Bools, Floats, RecentValues, State, Table, nans
 from labapp.monitor.warning.arcing import arcing_signals, swings_of
-from labapp.monitor.warning.baseline import Usual
+from labapp.monitor.warning.baseline import LearntLevels
 from labapp.monitor.warning.evidence import (
     CLIMB_S,
     MOST,
@@ -17,7 +17,7 @@ from labapp.monitor.warning.evidence import (
     TREND_PERCENT,
     At,
     Evidence,
-    Outlook,
+    ForecastBands,
     Signal,
     Swings,
 )
@@ -39,17 +39,20 @@ class Signals:
 
     settings: AlarmSettings
     motions: Motions
-    levels_ma: Tail
+    levels_ma: RecentValues
     counts: Counts
 
     @classmethod
     def new(cls, positions: int, settings: AlarmSettings) -> Self:
         """Return signals that have seen nothing."""
         return cls(
-            settings, Motions.new(positions), Tail(nans(SLOW_CLIMB_S, positions)), Counts({})
+            settings,
+            Motions.new(positions),
+            RecentValues(nans(SLOW_CLIMB_S, positions)),
+            Counts({}),
         )
 
-    def feed(self, rows: Table, usual: Usual, outlook: Outlook) -> list[Signal]:
+    def feed(self, rows: Table, usual: LearntLevels, outlook: ForecastBands) -> list[Signal]:
         """Take the next rows. `outlook` is at the reference voltage."""
         settings, gain = self.settings, rows["gain"][:, None]
         motion = self.motions.feed(rows["current_ma"], rows["gain"])

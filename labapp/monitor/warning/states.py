@@ -8,8 +8,8 @@ import numpy as np
 
 from labapp.core import Bools, Event, Ints, Kind, State, Table
 from labapp.monitor.timers import Latch, Run
-from labapp.monitor.warning.baseline import Baseline, Usual
-from labapp.monitor.warning.evidence import At, Outlook, Signal
+from labapp.monitor.warning.baseline import Baseline, LearntLevels
+from labapp.monitor.warning.evidence import At, ForecastBands, Signal
 from labapp.monitor.warning.signals import Signals
 from labapp.rig import AlarmSettings
 
@@ -51,7 +51,7 @@ class Alarms:
         """Return a position's level of alarm."""
         return _LEVELS[int(self.levels[position - 1])]
 
-    def feed(self, rows: Table, outlook: Outlook) -> list[Event]:
+    def feed(self, rows: Table, outlook: ForecastBands) -> list[Event]:
         """Return the changes of state, except those to and from being lost."""
         learnable = (rows["fresh"] & ~rows["unsettled"])[:, None]
         learnt_ma, reading_ma = np.where(
@@ -61,7 +61,7 @@ class Alarms:
             baseline.feed(learnt_ma[:, index], reading_ma[:, index], rows["gain"])
             for index, baseline in enumerate(self.baselines)
         ]
-        signals = self.signals.feed(rows, Usual(*np.stack(each, axis=2)), outlook)
+        signals = self.signals.feed(rows, LearntLevels(*np.stack(each, axis=2)), outlook)
 
         # A stop of the voltage or of the recording is no all-clear, unless it is a long one.
         seen = ~np.isnan(rows["current_ma"])

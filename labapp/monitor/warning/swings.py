@@ -9,7 +9,7 @@ import numpy as np
 from labapp.core import (
     Bools,
     Floats,
-    Tail,
+    RecentValues,
     median_present,
     nans,
     trailing,
@@ -42,12 +42,12 @@ class Motion(NamedTuple):
 class Counts:
     """In how many of the last records conditions held."""
 
-    tails: dict[str, Tail]
+    tails: dict[str, RecentValues]
 
     def of(self, name: str, true: Bools, window_s: int) -> Floats:
         """Take a condition's next (records, positions)."""
         if name not in self.tails:
-            self.tails[name] = Tail(np.zeros((LONGEST_WINDOW_S, true.shape[1])))
+            self.tails[name] = RecentValues(np.zeros((LONGEST_WINDOW_S, true.shape[1])))
         return trailing_sum(self.tails[name].extend(true), window_s, len(true))
 
 
@@ -55,16 +55,16 @@ class Counts:
 class Motions:
     """Keeps the last seconds of every current."""
 
-    recent_ma: Tail
-    measured_ma: Tail
-    steps_ma: Tail
+    recent_ma: RecentValues
+    measured_ma: RecentValues
+    steps_ma: RecentValues
     counts: Counts
 
     @classmethod
     def new(cls, positions: int) -> Self:
         """Return one that has seen nothing."""
-        recent_ma, measured_ma = (Tail(nans(LEVEL_S, positions)) for _ in range(2))
-        return cls(recent_ma, measured_ma, Tail(nans(1, positions)), Counts({}))
+        recent_ma, measured_ma = (RecentValues(nans(LEVEL_S, positions)) for _ in range(2))
+        return cls(recent_ma, measured_ma, RecentValues(nans(1, positions)), Counts({}))
 
     def feed(self, measured_ma: Floats, gain: Floats) -> Motion:
         """Take one record a second, NaN where no current flows."""

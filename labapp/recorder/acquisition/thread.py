@@ -9,7 +9,7 @@ from labapp.core import Capture, Event, Floats, Records, gap_event
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.acquisition.clocks import Clocks
-from labapp.recorder.opening import Opened, with_conditions
+from labapp.recorder.opening import OpenHardware, with_conditions
 from labapp_drivers import SourceError, Stream
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.2, 10.0
@@ -22,7 +22,7 @@ class Acquisition(threading.Thread):
 
     def __init__(
         self,
-        opened: Opened,
+        opened: OpenHardware,
         capturer: Capturer,
         wanted: float,
         deliver: Callable[[Records | Event], None],

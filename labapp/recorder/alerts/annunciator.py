@@ -4,17 +4,17 @@ import math
 import time
 from collections.abc import Iterable
 
-from labapp.core import State, clock
+from labapp.core import State, hms
 from labapp.monitor.board import Alarm, Board
 from labapp.recorder.alerts.messages import Messenger
 from labapp.recorder.alerts.sound import Sounder
-from labapp.recorder.opening import Opened
+from labapp.recorder.opening import OpenHardware
 
 
 class Annunciator:
     """Follows the alarm list."""
 
-    def __init__(self, opened: Opened, session_name: str) -> None:
+    def __init__(self, opened: OpenHardware, session_name: str) -> None:
         self._rig, self._outputs = opened.rig, opened.outputs
         self.sounder = (
             Sounder() if opened.rig.attention.sound and math.isfinite(opened.speed) else None
@@ -59,7 +59,7 @@ class Annunciator:
             self._reassured_at = now
             doing = "NO DATA" if board.is_active("no data") else "Still recording"
             states = (f"{name} {board.state(p)}" for p, name in enumerate(self._rig.names, 1))
-            self.tell(f"{doing} at {clock(now_s)}, {saved:,} records on disk. {', '.join(states)}.")
+            self.tell(f"{doing} at {hms(now_s)}, {saved:,} records on disk. {', '.join(states)}.")
 
     def close(self) -> None:
         """Let the last messages leave."""
@@ -69,4 +69,4 @@ class Annunciator:
     def _describe(self, alarm: Alarm) -> str:
         event = alarm.event
         who = f"{self._rig.names[event.position - 1]}: " if event.position else ""
-        return f"{who}{alarm.name.upper()} at {clock(event.time_s)}. {event.text}"
+        return f"{who}{alarm.name.upper()} at {hms(event.time_s)}. {event.text}"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from labapp.recorder.children import Child
+from labapp.recorder.children import DetachedProcess
 
 _EVERY_S = 600.0
 _RETRY_S = 30.0
@@ -23,12 +23,12 @@ class Checkpoints:
         self, path: Path, copy_to: str | None = None, now: Callable[[], float] = time.monotonic
     ) -> None:
         self._path, self._now = path, now
-        self._child: Child | None = None
+        self._child: DetachedProcess | None = None
         self._started = 0.0
         self._earliest = self._due = -math.inf
         self._wanted = False
         self._copy_to = copy_to
-        self._copier: Child | None = None
+        self._copier: DetachedProcess | None = None
         self._copy_due = False
         self.trouble = self.copy_trouble = ""  # of the last one, if it failed
 
@@ -68,7 +68,7 @@ class Checkpoints:
         if self._copy_to and self._copy_due and not self._copier:
             self._copy_due = False
             try:
-                self._copier = Child("labapp.session", "copy", self._path, self._copy_to)
+                self._copier = DetachedProcess("labapp.session", "copy", self._path, self._copy_to)
             except OSError as error:
                 self.copy_trouble = str(error)
         return self._copier is not None
@@ -76,7 +76,7 @@ class Checkpoints:
     def _start(self, action: str) -> None:
         self._started, self._wanted, self._due = self._now(), False, math.inf
         try:
-            self._child = Child("labapp.session", action, self._path)
+            self._child = DetachedProcess("labapp.session", action, self._path)
         except OSError as error:
             self._schedule(str(error))
 
