@@ -10,6 +10,8 @@ from matplotlib.patches import Patch
 
 from labapp.backtest.run import Backtest, InsulatorResult
 from labapp.core import Floats, State, UserError
+from labapp.core.envelope import Envelope
+from labapp.core.gaps import find_gaps
 
 _COLOURS = {State.WATCH: "#ffe08a", State.WARNING: "#f08a7c"}
 _COLUMNS = 3000  # of the envelope, more than the figure has pixels
@@ -27,7 +29,7 @@ def draw_backtests(results: Mapping[str, Backtest]) -> Figure:
     ):
         mark = " (SIMULATED)" if result.header.origin == "simulated" else ""
         axes.set_title(f"{name}{mark}: {insulator.name}", loc="left", fontsize=10, parse_math=False)
-        draw_insulator(axes, result.time_s / 3600, insulator)
+        draw_insulator(axes, result, insulator)
     figure.supxlabel("Test time (h)", fontsize=10)
     legend = [Patch(color=colour, label=level.value) for level, colour in _COLOURS.items()]
     flashover = Line2D([], [], color="black", linestyle="--", label="flashover")
@@ -35,24 +37,32 @@ def draw_backtests(results: Mapping[str, Backtest]) -> Figure:
     return figure
 
 
-def _outline(time_h: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """Return a line through the lowest and highest of each stretch, broken at long gaps."""
-    starts = np.arange(0, len(time_h), max(len(time_h) // _COLUMNS, 1))
-    envelope = np.column_stack([f.reduceat(values, starts) for f in (np.fmin, np.fmax)])
-    steps_h = np.diff(time_h[starts], prepend=time_h[0])
-    envelope[steps_h > 3 * np.median(steps_h), 0] = np.nan
-    return np.repeat(time_h[starts], 2), envelope.ravel()
+def _outline(time_s: Floats, values: Floats, interval_s: float) -> tuple[Floats, Floats]:
+    """Return hours and values of a line through each stretch's extremes, broken at gaps."""
+    envelope = Envelope(1, len(values))
+    envelope.add(values[:, None])
+    rows, lows, highs = envelope.reduce(0, len(values), _COLUMNS)
+    line = np.hstack([lows, highs])
+    before_gaps_s = [before_s for before_s, _ in find_gaps(time_s, interval_s)]
+    after_gaps = np.searchsorted(time_s[rows], before_gaps_s, "right")
+    line[after_gaps[after_gaps < len(rows)], 0] = np.nan
+    return np.repeat(time_s[rows] / 3600, 2), line.ravel()
 
 
 def draw_insulator(
-    axes: Axes, time_h: Floats, insulator: InsulatorResult, colours: Mapping[State, str] = _COLOURS
+    axes: Axes,
+    result: Backtest,
+    insulator: InsulatorResult,
+    colours: Mapping[State, str] = _COLOURS,
 ) -> None:
     """Draw an insulator's current over its alarms, with its flashovers."""
-    axes.plot(*_outline(time_h, insulator.current_ma), color="black", linewidth=0.5)
+    last_h = result.time_s[-1] / 3600
+    outline = _outline(result.time_s, insulator.current_ma, result.header.interval_s)
+    axes.plot(*outline, color="black", linewidth=0.5)
     for episode in sorted(insulator.episodes, key=lambda episode: episode.level is State.WARNING):
-        end_h = time_h[-1] if episode.end_s is None else episode.end_s / 3600
+        end_h = last_h if episode.end_s is None else episode.end_s / 3600
         axes.axvspan(episode.start_s / 3600, end_h, color=colours[episode.level], linewidth=0.5)
     for flashover_s in insulator.flashovers_s:
         axes.axvline(flashover_s / 3600, color="black", linestyle="--", linewidth=1)
     axes.margins(y=0.15)
-    axes.set(ylabel="mA", xlim=(0, max(time_h[-1], 1 / 60)), ylim=(0, None))
+    axes.set(ylabel="mA", xlim=(0, max(last_h, 1 / 60)), ylim=(0, None))

@@ -32,4 +32,4 @@ def was_clipped(text: str) -> str | None:
 
 def never_a_formula(text: str) -> str:
     """Return a CSV heading that a spreadsheet takes as text."""
-    return "'" * text.startswith(("=", "+", "-", "@")) + text
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -23,6 +23,7 @@ from labapp.core import (
     nans,
 )
 from labapp.core.envelope import Envelope, GrowingArray
+from labapp.core.gaps import find_gaps
 from labapp.core.queues import drain
 from labapp.gui.feed import KEPT_FORECASTS, Feed, Update
 from labapp.monitor.board import Board
@@ -208,8 +209,7 @@ class Timeline:
         self.stored = update.stored
         if len(records := update.records):
             times = np.concatenate([self.time_s[-1:], records.time_s])
-            for gap in np.flatnonzero(np.diff(times) > 2.5 * self.header.interval_s):
-                self.gaps_s.append((float(times[gap]), float(times[gap + 1])))
+            self.gaps_s += find_gaps(times, self.header.interval_s)
             self._times.add(records.time_s)
             self._flags.add(records["flags"])
             self.current.add(records["rms_ma"])

@@ -87,9 +87,8 @@ class Measurer:
             absent = np.nan if column.dtype.kind == "f" else 0
             row.setdefault(name, np.full(column.shape[1:], absent, column.dtype))
         clipped = np.abs(volts).max(axis=1, initial=0) >= _CLIPPING * self._range_v
-        row["flags"] = (Flag.MISSING.value | Flag.CLIPPED.value * clipped[: self._count]).astype(
-            np.uint8
-        )
+        row["flags"] = np.full(self._count, Flag.MISSING.value, np.uint8)
+        row["flags"][clipped[: self._count]] |= Flag.CLIPPED.value
         row["time_s"] = self._first_s + float(self._seconds)
         return [(_one_record(row), volts)]
 
@@ -129,14 +128,19 @@ class Measurer:
         stuck = (high_v == low_v) & ~missing & (not levels)
         for name, values in quantities.items():
             row[name] = np.where((missing | stuck)[:count], np.nan, values).astype(np.float32)
-        flags = Flag.MISSING.value * missing | Flag.STUCK.value * stuck
-        flags |= Flag.CLIPPED.value * (np.maximum(high_v, -low_v) >= _CLIPPING * self._range_v)
-        flags |= Flag.AFTER_LOSS.value * (self._after_loss and not self._seconds)
+        flags = np.zeros(len(volts), np.uint8)
+        flags[missing] |= Flag.MISSING.value
+        flags[stuck] |= Flag.STUCK.value
+        flags[np.maximum(high_v, -low_v) >= _CLIPPING * self._range_v] |= Flag.CLIPPED.value
+        if self._after_loss and not self._seconds:
+            flags |= Flag.AFTER_LOSS.value
         if rig.divider:
-            flags |= Flag.NO_VOLTAGE.value * (not energised)
             row["voltage_kv"] = np.float32(np.nan if missing[-1] else voltage_kv)
+            if not energised:
+                flags |= Flag.NO_VOLTAGE.value
         nothing = self._presence.nothing(row, voltage_kv if energised else None)
-        row["flags"] = (flags[:count] | Flag.NO_CURRENT.value * nothing).astype(np.uint8)
+        row["flags"] = flags[:count]
+        row["flags"][nothing] |= Flag.NO_CURRENT.value
         self._flowing = ~nothing & ~np.isnan(row["rms_ma"])
         return _one_record(row)
 

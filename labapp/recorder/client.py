@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from labapp.core import Kind
+from labapp.core.files import write_whole
 from labapp.recorder.children import DetachedProcess
 from labapp.session import Session, has_journal, journal_folder
 
@@ -50,10 +51,9 @@ def start_recorder(path: Path, *options: object) -> DetachedProcess:
 
 def send(path: Path, command: str, **arguments: Any) -> None:
     """Leave a command for the session's recorder, which sees it whole or not at all."""
-    draft = _commands(path) / f"{time.time_ns():020}-{uuid4().hex}.draft"
-    draft.parent.mkdir(exist_ok=True)
-    draft.write_text(json.dumps({"command": command, **arguments}), encoding="utf-8")
-    draft.rename(draft.with_suffix(".json"))
+    _commands(path).mkdir(exist_ok=True)
+    file = _commands(path) / f"{time.time_ns():020}-{uuid4().hex}.json"
+    write_whole(file, json.dumps({"command": command, **arguments}))
 
 
 def receive(path: Path) -> Iterator[str]:

@@ -4,7 +4,6 @@ import logging
 import shutil
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
@@ -13,6 +12,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from labapp.core import UserError
+from labapp.core.files import rename
 from labapp.recorder.loop import Recorder, Report
 from labapp.recorder.opening import Request, open_journal, open_new, open_resumed
 from labapp.recorder.storage.checkpoints import Checkpoints
@@ -67,12 +67,9 @@ def _remove_journal(path: Path) -> None:
     # Renamed first, so that it is never seen half removed. Windows refuses while a reader has it
     # open; what is left is ignored beside a sealed file.
     folder = journal_folder(path)
-    for _ in range(20):
-        try:
-            folder = folder.rename(folder.with_name(f".{folder.name}.removed"))
-            break
-        except OSError:
-            time.sleep(0.1)
+    with suppress(OSError):
+        rename(folder, removed := folder.with_name(f".{folder.name}.removed"))
+        folder = removed
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -24,6 +24,7 @@ from labapp.core import (
     mean_present,
     unsettled,
 )
+from labapp.core.gaps import find_gaps
 from labapp.monitor.detection.faults import DEVIATION
 from labapp.report.facts import Facts, gather
 from labapp.report.pages import Document
@@ -183,7 +184,7 @@ def _curves(document: Document, facts: Facts) -> None:
     for insulator in facts.result.insulators:
         figure = Figure(figsize=(8.5, 1.85), layout="constrained")
         axes = figure.subplots()
-        draw_insulator(axes, facts.result.time_s / 3600, insulator, _GREYS)
+        draw_insulator(axes, facts.result, insulator, _GREYS)
         for step in facts.salinity_steps:
             axes.axvline(step.time_s / 3600, color="black", linestyle=":", linewidth=0.7)
         axes.set_title(insulator.name, loc="left", fontsize=10, parse_math=False)
@@ -196,9 +197,9 @@ def _interruptions(document: Document, facts: Facts) -> None:
     time_s, events = facts.result.time_s, facts.events
     explained = {float(e.details["from_s"]): e.text for e in events if e.kind is Kind.GAP}
     rows = [(at_s, "Chamber", text) for at_s, text in explained.items()]
-    for gap in np.flatnonzero(np.diff(time_s) > 2.5 * facts.header.interval_s):
-        if (from_s := time_s[gap] + facts.header.interval_s) not in explained:
-            rows.append((from_s, "Chamber", f"No records for {hms(time_s[gap + 1] - from_s)}."))
+    for before_s, after_s in find_gaps(time_s, facts.header.interval_s):
+        if (from_s := before_s + facts.header.interval_s) not in explained:
+            rows.append((from_s, "Chamber", f"No records for {hms(after_s - from_s)}."))
     rows += [
         (event.time_s, _who(facts, event), event.text)
         for event in events

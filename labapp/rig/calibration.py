@@ -7,7 +7,8 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime
 
-from labapp.rig.files import load_settings, write_whole
+from labapp.core.files import write_whole
+from labapp.rig.files import load_settings
 from labapp.rig.section import Positive, Section
 from labapp.rig.settings import Rig
 

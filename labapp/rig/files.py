@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from labapp.core import UserError
+from labapp.core.files import write_whole
 from labapp.rig.section import Section
 from labapp.rig.settings import Rig
 
@@ -68,13 +69,6 @@ def save_rig(rig: Rig, path: Path, like: Path | None = None) -> None:
         elif new[key] != old.get(key):
             document[key] = new[key]
     write_whole(path, tomlkit.dumps(document))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Replace a file's text, so that a crash leaves the old or the new."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
 
 
 def _explain(error: ValidationError, model: type[Section]) -> Iterator[str]:

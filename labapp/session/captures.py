@@ -8,7 +8,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from labapp.core import Capture
-from labapp.session.journal import journal_folder, sync
+from labapp.core.files import drafted
+from labapp.session.journal import journal_folder
 
 _DROP_FIRST = ("periodic", "peak", "demand")  # a flashover's is never dropped
 
@@ -40,13 +41,11 @@ class CaptureFolder:
     def add(self, capture: Capture, budget_mb: float) -> None:
         """Store a capture, and drop the oldest of the least valuable until all fit the budget."""
         self._folder.mkdir(exist_ok=True)
-        draft = self._folder / "draft"
-        with draft.open("wb") as file:
+        path = self._folder / f"{capture.name}.npz"
+        with drafted(path, self._folder / "draft") as draft, draft.open("wb") as file:
             np.savez_compressed(
                 file, rate_hz=capture.rate_hz, volts=capture.volts, scale=capture.scale
             )
-        sync(draft)
-        draft.replace(self._folder / f"{capture.name}.npz")
 
         excess = sum(file.stat().st_size for file in self._folder.glob("*.npz")) - 1e6 * budget_mb
         for reason in _DROP_FIRST:

@@ -5,8 +5,6 @@ Rows here are only ever added, so a reader needs no long transaction to see a co
 """
 
 import json
-import os
-import shutil
 import sqlite3
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -14,11 +12,11 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, Self
-from uuid import uuid4
 
 import numpy as np
 
 from labapp.core import Event, Kind, Table, UserError
+from labapp.core.files import drafted
 from labapp.session.header import FORMAT_VERSION, Header, check_version
 
 TableName = Literal["records", "forecasts"]
@@ -57,17 +55,6 @@ def refuse_existing(path: Path) -> None:
         )
 
 
-def sync(path: Path) -> None:
-    """Force a file's content, or the names in a folder, to disk."""
-    if path.is_dir() and os.name == "nt":
-        return  # Windows cannot open a folder, and NTFS journals its renames
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 class Journal:
     """An open journal. Only the recorder opens it for writing."""
 
@@ -90,21 +77,14 @@ class Journal:
     ) -> Self:
         """Make the journal of a new session, whole or not at all, for tables like `examples`."""
         refuse_existing(path)
-        folder = journal_folder(path)
-        draft = folder.with_name(f".{uuid4().hex}.draft")
-        draft.mkdir(parents=True)
         columns = {table: _layout(example) for table, example in examples.items()}
         notes = {**notes, "header": header.model_dump_json(), "columns": json.dumps(columns)}
-        try:
+        with drafted(journal_folder(path)) as draft:
+            draft.mkdir(parents=True)
             with closing(sqlite3.connect(draft / _DATABASE)) as db:
                 db.executescript(_SCHEMA)
                 with db:
                     db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
-            sync(draft)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        sync(folder.parent)
         return cls(path, write=True)
 
     @property

@@ -1,21 +1,19 @@
 """Putting a session file in place, whole or not at all."""
 
 import shutil
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from uuid import uuid4
 
 from labapp.core import Capture, Event, Forecasts, Records, Table
+from labapp.core.files import drafted
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
 from labapp.session.header import Header
-from labapp.session.journal import Journal, TableName, journal_folder, refuse_existing, sync
+from labapp.session.journal import Journal, TableName, journal_folder, refuse_existing
 from labapp.session.reader import DAMAGE
 
 LOG_NAME = "recorder.log"
-_RENAME_TRIES = 50
 
 
 def write_session(
@@ -32,7 +30,7 @@ def write_session(
         "records": [records],
         "forecasts": [Forecasts.none(len(header.names))],
     }
-    with _draft(path.with_name(f".{uuid4().hex}.draft"), path, verify=False) as draft:
+    with drafted(path) as draft:
         named = {capture.name: capture for capture in captures}
         write_file(draft, Content(header, tables, events, True, named.items()))
 
@@ -57,11 +55,13 @@ def checkpoint(path: Path, seal: bool) -> None:
         logs = sorted(folder.glob(f"{LOG_NAME}*"), reverse=True)  # oldest first
         log = "".join(file.read_text(encoding="utf-8", errors="replace") for file in logs)
         captures = CaptureFolder(path).each()
-        with _draft(folder / "checkpoint.draft", path, verify=seal) as draft:
+        with drafted(path, folder / "checkpoint.draft") as draft:
             write_file(
                 draft,
                 Content(journal.header, tables, events, seal, captures, log.replace("\0", "")),
             )
+            if seal:
+                verify_draft(draft)
 
 
 def _is_sealed(path: Path) -> bool:
@@ -82,28 +82,13 @@ def copy_session(path: Path, folder: Path) -> None:
         session_id = stored.header.session_id
     # With its id in the name, a copy can only ever replace an older copy of itself.
     copy = folder / f"{path.stem}_{session_id[:8]}.h5"
-    with _draft(folder / f".{session_id}.draft", copy, verify=True) as draft:
+    with drafted(copy, folder / f".{session_id}.draft") as draft:
         shutil.copyfile(path, draft)
+        verify_draft(draft)
 
 
-@contextmanager
-def _draft(draft: Path, path: Path, verify: bool) -> Iterator[Path]:
-    """Give a file to write, and then put it in the place of `path`."""
-    try:
-        yield draft
-        sync(draft)
-        if verify:
-            with closing(StoredFile(draft)) as stored:
-                if damaged := stored.damaged():
-                    raise OSError(f"{', '.join(damaged)} did not read back as written")
-        for tries_left in reversed(range(_RENAME_TRIES)):
-            try:
-                draft.replace(path)
-                break
-            except PermissionError:  # on Windows, a reader or a virus scanner has it open
-                if not tries_left:
-                    raise
-                time.sleep(0.1)
-        sync(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
+def verify_draft(draft: Path) -> None:
+    """Raise unless a session file that has just been written reads back whole."""
+    with closing(StoredFile(draft)) as stored:
+        if damaged := stored.damaged():
+            raise OSError(f"{', '.join(damaged)} did not read back as written")

@@ -66,7 +66,7 @@ def read_matlab(path: Path) -> Iterator[Piece]:
         np.atleast_1d(variables.get(name, [])).tolist() for name in ("event_time_s", "event_text")
     )
     notes = [(float(time_s), str(text)) for time_s, text in zip(*events, strict=False)]
-    remarks = [f"Of another length, so left out: {', '.join(left_out)}."] * bool(left_out)
+    remarks = [f"Of another length, so left out: {', '.join(left_out)}."] if left_out else []
     for start in range(0, rows, PIECE_ROWS):
         part = slice(start, start + PIECE_ROWS)
         values = np.hstack([matrix[part] for matrix in series], dtype=np.float64)

@@ -26,9 +26,9 @@ def read_tdms(path: Path) -> Iterator[Piece]:
         ]
         if len(channels) > MAX_COLUMNS:
             raise UserError(f"{path} has over {MAX_COLUMNS} channels.")
-        cut = [
-            "The file was cut short. What is whole has been read."
-        ] * file.file_status.incomplete_final_segment
+        cut = []
+        if file.file_status.incomplete_final_segment:
+            cut.append("The file was cut short. What is whole has been read.")
         clocks = {c.group_name: c for c in reversed(channels) if _is_clock(c)}
         timings: dict[tuple[object, ...], list[Any]] = {}
         for channel in channels:

@@ -91,9 +91,10 @@ class _Table:
                 counts and not headed
             ):
                 self._elapsed = self._elapsed or (c, Elapsed(values, name, unit))
-                self._remarks += [
-                    "The first column only counts up, so it is read as seconds."
-                ] * counts
+                if counts:
+                    self._remarks.append(
+                        "The first column only counts up, so it is read as seconds."
+                    )
             elif not (counts or _COUNTER_NAME.fullmatch(name)):
                 unit = "deg" if layout.kinds[c] == "compass" else unit
                 self._readings[c] = Column(name or f"column {c + 1}", unit, bool(name))

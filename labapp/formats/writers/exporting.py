@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labapp import __version__
 from labapp.core import QUANTITIES, Flag, Floats, UserError, corrected, flashover_times
+from labapp.core.files import drafted
 from labapp.formats import marks
 from labapp.session import Session, open_session
 
@@ -72,17 +72,14 @@ def export(
         )
     with open_session(path) as session:
         chosen = _choose(session, selection)
-    draft = out.with_name(f".{uuid4().hex}{out.suffix}")
     try:
-        draft.touch()
-        files.BY_SUFFIX[out.suffix.lower()](chosen, draft, progress)
-        draft.replace(out)
+        with drafted(out) as draft:
+            draft.touch()
+            files.BY_SUFFIX[out.suffix.lower()](chosen, draft, progress)
     except OSError as error:
         raise UserError(
             f"Cannot write {out}: {error.strerror or error}. Is it open in another program?"
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _choose(session: Session, selection: Selection) -> Export:

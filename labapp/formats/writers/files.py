@@ -21,7 +21,8 @@ _MATLAB_BYTES = 2 * 10**9
 
 def _headings(chosen: Export) -> list[str]:
     named = [f"{each.name} ({each.unit})" if each.unit else each.name for each in chosen.series]
-    return ["Time (s)", *["Clock"] * bool(chosen.started), *named, "Events"]
+    times = ["Time (s)", "Clock"] if chosen.started else ["Time (s)"]
+    return [*times, *named, "Events"]
 
 
 def _blocks(chosen: Export, progress: Progress) -> Iterator[slice]:
@@ -161,7 +162,7 @@ def write_mat(chosen: Export, path: Path, progress: Progress) -> None:
         "event_text": np.array(texts, object),
         **({"started": chosen.started.isoformat()} if chosen.started else {}),
     }
-    savemat(path, variables, oned_as="column", do_compression=True)
+    savemat(path, variables, appendmat=False, oned_as="column", do_compression=True)
 
 
 BY_SUFFIX: dict[str, Callable[[Export, Path, Progress], None]] = {

@@ -42,7 +42,8 @@ class LimitsForm(Form):
         super().__init__(parent, "Alarm settings", action)
         self._then = then
         self.edits = {
-            key: self.field(name, hint="off" * ("limit" in key)) for key, name in _NAMES.items()
+            key: self.field(name, hint="off" if "limit" in key else "")
+            for key, name in _NAMES.items()
         }
         self.buttons.insertWidget(0, button("Defaults", lambda: self._fill(AlarmSettings())))
         self._fill(settings)

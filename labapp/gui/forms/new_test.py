@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTableWidgetItem, QTreeWidgetItem, QWidget
 
 from labapp.core import UserError
+from labapp.core.files import write_whole
 from labapp.formats.units import parse_duration, parse_number
 from labapp.gui.forms.form import Form
 from labapp.gui.jobs import Job
@@ -24,7 +25,6 @@ from labapp.rig import (
     load_rig,
     load_settings,
 )
-from labapp.rig.files import write_whole
 
 
 class RigForm(Form):

@@ -104,7 +104,7 @@ class RigSetupForm(RigForm):
             self.devices.setText(found)
             return
         text = "; ".join(
-            f"{d.name}: {d.product}{' (simulated in NI MAX)' * d.simulated}" for d in found
+            f"{d.name}: {d.product}{' (simulated in NI MAX)' if d.simulated else ''}" for d in found
         )
         self.devices.setText(text or "No NI device. Plug it in, and open this form again.")
         self._found = [name for device in found for name in device.inputs]

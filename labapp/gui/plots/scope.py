@@ -115,7 +115,9 @@ class Scope(QWidget):
             self.bars.setOpts(x=np.arange(2, len(percent) + 1), height=percent[1:])
             self._spectrum.setYRange(0, max(float(percent[1:].max()), 10.0))
             text += f" RMS {rms[0]:.3g} {unit}, THD {np.linalg.norm(percent[1:]):.1f} %."
-        self.read_out.setText(text + " The orange line is the voltage, scaled to fit." * beside)
+        if beside:
+            text += " The orange line is the voltage, scaled to fit."
+        self.read_out.setText(text)
 
 
 def _mains_hz(wave: Floats, rate_hz: float) -> float:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from labapp.core import HORIZONS_S, QUANTITIES, hms, mean_present
+from labapp.core.gaps import longest_step_s
 from labapp.gui.plots.trend_plots import APART, TOGETHER, Plots
 from labapp.gui.theme import Theme
 from labapp.gui.timeline import Timeline
@@ -127,7 +128,7 @@ class Trends(QWidget):
         if timeline.header.started:
             when += f" ({timeline.clock_text(at_s)})"
         known = 0 <= record < min(timeline.count, len(timeline.shown.values))
-        if not known or at_s - timeline.time_s[record] > 2.5 * timeline.header.interval_s:
+        if not known or at_s - timeline.time_s[record] > longest_step_s(timeline.header.interval_s):
             return f"{when}: no record"
         values = (f"{i + 1}: {timeline.shown.values[record, i]:.4g}" for i in self._indices())
         return "    ".join([when, *values, QUANTITIES[timeline.quantity].unit]).replace("nan", "—")

@@ -31,7 +31,7 @@ class Entry:
     @property
     def model(self) -> str:
         """Its name."""
-        return "wavelet-" * self.filtered + self.family
+        return f"wavelet-{self.family}" if self.filtered else self.family
 
 
 def _settings(family: str, **given: Any) -> Settings:

@@ -16,13 +16,13 @@ _CLOSE_UP = 120
 
 def title(study: Study) -> str:
     """Return what was studied, and how."""
-    mark = " (SIMULATED data)" * study.series.simulated
+    mark = " (SIMULATED data)" if study.series.simulated else ""
     return f"{study.series.name}{mark}, {study.protocol} protocol, {study.horizon_s:g} s ahead"
 
 
 def cells(row: dict[str, Any]) -> list[str]:
     """Return a result under `HEADINGS`."""
-    remarks = ["LOOKS AHEAD"] * row["looks_ahead"]
+    remarks = ["LOOKS AHEAD"] if row["looks_ahead"] else []
     if verdict := row["against_persistence"]:
         remarks.append(f"{verdict} (p = {row['p_value']:.2g})")
     if row["runs"] > 1:
@@ -88,7 +88,7 @@ def figure(study: Study) -> Figure:
                 axes.plot(
                     time_h[part], np.array(curve[key])[part], colour, linewidth=0.6, label=key
                 )
-        mark = "; LOOKS AHEAD, against the filtered series" * row["looks_ahead"]
+        mark = "; LOOKS AHEAD, against the filtered series" if row["looks_ahead"] else ""
         scores = f"RMSE {row['rmse']:.2e} mA, persistence {_persistence(study, row):.2e}"
         panels[0].set_title(f"{row['model']}: {scores}{mark}", loc="left", fontsize=9)
         panels[0].set_ylabel("mA")

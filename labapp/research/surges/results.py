@@ -26,7 +26,7 @@ _SCORES = ("accuracy", "macro_f1", "cross_entropy", "cosine_proximity", "mae", "
 
 def mark(hours: Hours) -> str:
     """Return the label of simulated figures, or nothing."""
-    return " (SIMULATED data)" * hours.simulated
+    return " (SIMULATED data)" if hours.simulated else ""
 
 
 def cells(row: dict[str, Any]) -> list[str]:
