@@ -25,19 +25,20 @@ WINDOW = """
 import time
 from pathlib import Path
 from PySide6.QtWidgets import QApplication, QDialog
-from labapp.gui import forms
+from labapp.gui import dialogs
+from labapp.gui.forms.form import Form
 from labapp.gui.window import MainWindow
 from labapp.rig import Workspace
 application = QApplication([])
 window = MainWindow(Workspace(Path("workspace")))
 window.show()
-forms.save_as = lambda _, name, __: Path("window" + name.suffix)
+dialogs.save_as = lambda _, name, __: Path("window" + name.suffix)
 def until(condition):
     while not condition():
         application.processEvents()
         time.sleep(0.005)
 def form():
-    return next(each for each in window.findChildren(forms.Form) if each.isVisible())
+    return next(each for each in window.findChildren(Form) if each.isVisible())
 def written():
     until(lambda: "Wrote" in window.statusBar().currentMessage())
 begun = time.perf_counter()

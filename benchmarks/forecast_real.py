@@ -14,7 +14,7 @@ from labapp.backtest import backtest_records
 from labapp.core import Table, median_present, trailing
 from labapp.monitor.forecast import features, horizon, live, trust
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header
+from labapp.testlog import Header
 
 NAMES = ("1", "2", "5")
 WAVELET_INPUTS = ("packet", "approximation", "detail")

@@ -7,15 +7,24 @@ from datetime import datetime
 import numpy as np
 
 from common import rig_with, synthesised_currents
-from labapp.core import Event, Forecasts, Kind, Records
+from labapp.core import Forecasts, Records
 from labapp.measure import Measurer
 from labapp.monitor.pipeline import Monitor
 from labapp.recorder.acquisition.sources import make_source
 from labapp.recorder.opening import with_conditions
 from labapp.rig import Calibration
-from labapp.session import Header, Journal, checkpoint
+from labapp.session import Journal, checkpoint
+from labapp.testlog import Header
+from labapp.testlog.entries import Paused
 
 _DAY = 97_200
+
+
+def later_by(event, seconds):
+    """Return an event as it would be on a later day."""
+    times = ("time_s", "after_s", "since_s", "flashover_s", "at_s")
+    moved = {name: at_s + seconds for name in times if (at_s := dict(event).get(name)) is not None}
+    return event.model_copy(update=moved)
 
 
 def make_session(path, seconds, channels=6):
@@ -54,13 +63,13 @@ def make_session(path, seconds, channels=6):
             for name, whole in (("records", Records(day)), ("forecasts", forecasts)):
                 part = whole.rows(whole.time_s + start < seconds)
                 tables[name] = type(part)({**part.columns, "time_s": part.time_s + start})
-            moved = [Event(e.time_s + start, e.kind, e.text, e.position, e.details) for e in events]
+            moved = [later_by(event, start) for event in events]
             journal.commit(tables, [event for event in moved if event.time_s < seconds], {})
         # The worst case for a resume: the monitor's state was saved half an hour before the end.
         monitor.last_s = seconds - 1801.0
         notes = {"monitor_state": monitor.save(), "monitor_state_s": repr(monitor.last_s)}
         notes |= {"monitored_s": repr(seconds - 1.0), "saved_at": repr(time.time())}
-        journal.commit({}, [Event(seconds - 1.0, Kind.PAUSED, "Paused.")], notes)
+        journal.commit({}, [Paused(time_s=seconds - 1.0)], notes)
     started = time.perf_counter()
     checkpoint(path, seal=False)
     return second, time.perf_counter() - started

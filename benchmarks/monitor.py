@@ -8,7 +8,8 @@ from common import best_time, records_of, synthesised_currents, table
 from labapp.backtest import backtest
 from labapp.monitor.pipeline import Monitor
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header, write_session
+from labapp.session import write_session
+from labapp.testlog import Header
 
 
 def backtest_row(hours, folder):

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from common import table
-from labapp.recorder.client import send
+from labapp.recorder.client import give
 from labapp.session import journal_folder
+from labapp.testlog.commands import Pause
 from long_sessions import make_session
 
 LABAPP = [sys.executable, "-m", "labapp"]
@@ -45,7 +46,7 @@ def row(hours, channels, folder):
         arrivals_s += [process.stdout.readline() and time.perf_counter() for _ in range(30)]
         each_ms = 1000 * (cpu_s(process.pid) - before_s) / 30
         peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
-        send(path, "pause")
+        give(path, Pause(by="benchmark"))
         process.communicate()
     shutil.rmtree(journal_folder(path))
     path.unlink()

@@ -17,12 +17,13 @@ import numpy as np
 from common import SHARED, rig_with, table
 from labapp import api, cli
 from labapp.backtest.episodes import find_episodes
-from labapp.core import Kind, State, unsettled
 from labapp.rig import save_rig
+from labapp.testlog import Kind, State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.insert(0, str(SHARED.parent / "tools"))
 from fake_daqmx import on_the_device, playing
+from support import fault_of, state_of
 
 try:
     import rig_scenes
@@ -55,8 +56,8 @@ def is_right(scene, seed):
     with tempfile.TemporaryDirectory() as scratch:
         path = record(bench, Path(scratch))
         live, again = api.load(path), api.backtest(path).events
-    right = [e for e in live.events if e.state] == [e for e in again if e.state]
-    right &= not unsettled(live.events)
+    right = [e for e in live.events if state_of(e)] == [e for e in again if state_of(e)]
+    right &= not live.test.flashovers.unsettled
     for index, found_s in enumerate(live.flashovers_s.values()):
         true_s = bench.flashovers_s[index]
         right &= len(found_s) == len(true_s) and np.allclose(found_s, true_s, rtol=0, atol=0.1)
@@ -68,7 +69,7 @@ def is_right(scene, seed):
             at_s = true_s[-1]
             right &= any(e.start_s <= at_s - LEAD_S <= at_s - 1 <= e.end_s for e in warnings)
         if true_s:
-            right &= not any(e.kind is Kind.FAULT and "lead" in e.details["fault"] for e in own)
+            right &= not any(e.kind is Kind.FAULT and "lead" in fault_of(e) for e in own)
     return bool(right)
 
 

@@ -14,7 +14,7 @@ from common import real_recording, records_of, table
 from labapp.backtest import backtest_records
 from labapp.backtest.episodes import AlarmScore
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header
+from labapp.testlog import Header
 
 OFF = 1e9
 LATE_STARTS_MIN = (10, 20, 40)

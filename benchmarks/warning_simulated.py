@@ -8,15 +8,16 @@ import numpy as np
 
 from common import records_of, rig_with, table
 from labapp.backtest import backtest_records
-from labapp.core import Records, State, unsettled
+from labapp.core import Records
 from labapp.measure import Measurer
 from labapp.monitor.pipeline import Monitor
 from labapp.recorder.acquisition.sources import make_source
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header
+from labapp.testlog import Header, State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from onsets import ONSET_S, SHAPES, onset
+from support import state_of, unsettled
 
 SEEDS = range(100, 120)
 SECONDS = 2 * 3600
@@ -83,7 +84,7 @@ def summary(tests, which):
 def onset_delay_s(shape, swing, seed):
     monitor = Monitor.new(1, ForecastSettings(), AlarmSettings())
     events = monitor.feed(records_of(onset(shape, swing, seed)[:, None])).events
-    return next((e.time_s - ONSET_S for e in events if e.state is State.WARNING), np.inf)
+    return next((e.time_s - ONSET_S for e in events if state_of(e) is State.WARNING), np.inf)
 
 
 def onsets(swing):

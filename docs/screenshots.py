@@ -54,8 +54,8 @@ def main(folder):
         for column, text in enumerate(("Pin, 15 kV", "Polymer", "300", f"S-{line + 1}"), 1):
             form.specimens.setItem(line, column, QTableWidgetItem(text))
     save(form, "new-test")
-    start = window.record
-    window.record = lambda *options: start(*options, "--seed", 19, "--speed", 250)
+    start = window.control.record
+    window.control.record = lambda *options: start(*options, "--seed", 19, "--speed", 250)
     form.ok.click()
 
     wait(lambda: window.console and window.console.timeline.now_s > 6100, 120)
@@ -66,8 +66,8 @@ def main(folder):
     wait(lambda: console.timeline.now_s > 6650, 60)
     save(window, "window")
     wait(lambda: console.timeline.now_s > 7200, 60)
-    console.command("end")
-    wait(lambda: window.starter.child is None, 60)
+    open_form(window, "end").ok.click()
+    wait(lambda: window.control.launch is None, 60)
 
     window.do["dark"].trigger()
     console.tabs.setCurrentWidget(console.waveforms)

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from labapp import backtest as scoring
 from labapp.backtest import Backtest
-from labapp.core import HORIZONS_S, Event, Forecasts, Records, UserError, flashover_times
+from labapp.core import HORIZONS_S, Forecasts, Records, UserError
 from labapp.rig import AlarmSettings, ForecastSettings, checked
-from labapp.session import Header, open_session
+from labapp.session import open_session
+from labapp.testlog import Event, Header, TestState
 
 __all__ = ["Recording", "UserError", "backtest", "forecast", "load"]
 
@@ -23,12 +24,27 @@ class Recording:
 
     header: Header
     records: Records
-    events: list[Event]
+    test: TestState
+
+    @property
+    def events(self) -> list[Event]:
+        """The log, in the order it was made."""
+        return self.test.events
+
+    @property
+    def energised_s(self) -> float:
+        """The time for which the chamber was recorded under voltage."""
+        return self.test.energised_s
+
+    @property
+    def specimens(self) -> list[dict[str, object]]:
+        """Each specimen that was mounted, with its outcome, as `labapp info --json` gives them."""
+        return [outcome.plain() for outcome in self.test.outcomes()]
 
     @property
     def flashovers_s(self) -> dict[str, list[float]]:
         """When each insulator flashed over."""
-        return {n: flashover_times(self.events, p) for p, n in enumerate(self.header.names, 1)}
+        return {n: self.test.flashovers.times_s(p) for p, n in enumerate(self.header.names, 1)}
 
     def dataframe(self, quantity: str = "rms_ma") -> pd.DataFrame:
         """Return one quantity by test time, with a column per insulator."""
@@ -43,7 +59,7 @@ def load(path: str | PathLike[str], quantities: list[str] | None = None) -> Reco
     """Read a session, also during its recording. Naming `quantities` saves time and memory."""
     with open_session(Path(path)) as session:
         records = session.records(quantities and ["time_s", *quantities])
-        return Recording(session.header, records, session.events())
+        return Recording(session.header, records, session.state())
 
 
 def backtest(path: str | PathLike[str], **settings: object) -> Backtest:

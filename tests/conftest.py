@@ -55,9 +55,9 @@ def window(qtbot, tmp_path):
     window = MainWindow(Workspace(tmp_path / "workspace"), demo_speed=400)
     window.show()
     yield window
-    if window.starter.child:
-        window.starter.child.process.kill()
-        window.starter.child.complaint()
+    if launch := window.control.launch:
+        launch.child.process.kill()
+        launch.complaint()
     window.close_for_good()
 
 

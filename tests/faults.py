@@ -24,13 +24,13 @@ from pathlib import Path
 import numpy as np
 
 from labapp.backtest import backtest
-from labapp.core import SHORT_COLUMNS, Kind, State
-from labapp.recorder.client import send
+from labapp.core import SHORT_COLUMNS
 from labapp.recorder.status import read_status
 from labapp.rig import load_rig
 from labapp.session import has_journal, journal_folder, open_session
+from labapp.testlog import Kind, State, commands
 from rigged import control, ni_rig
-from support import SHORT_SEED, short_rig, simulated_records, wait_for
+from support import SHORT_SEED, fault_of, send, short_rig, simulated_records, state_of, wait_for
 
 
 class Run:
@@ -86,7 +86,7 @@ class Run:
         wait_for(lambda: self.saved >= wanted)
 
     def end(self):
-        send(self.path, "end")
+        send(self.path, commands.End)
         assert self.wait() == 0, self.said
         return whole(self.path, self.saved)
 
@@ -102,7 +102,7 @@ def whole(path, acknowledged):
 
 
 def faults_in(events):
-    return [(e.kind, e.details["fault"]) for e in events if "fault" in e.details]
+    return [(e.kind, fault_of(e)) for e in events if fault_of(e)]
 
 
 def kills(folder, count, seed, records=1300):
@@ -139,7 +139,7 @@ def kills(folder, count, seed, records=1300):
                     np.testing.assert_array_equal(stored[name][: len(column)], column)
                 earlier = stored.columns
         stored, events = whole(path, records)
-        assert [event for event in events if event.state] == backtest(path).events
+        assert [event for event in events if state_of(event)] == backtest(path).events
     return dict(moments), sessions
 
 
@@ -183,7 +183,7 @@ def full_disk(folder, small_disk=None):
             status = read_status(path)
             return (
                 status
-                if status and status.held and status.states[0] == State.FLASHED_OVER
+                if status and status.held and status.headlines[0].state == State.FLASHED_OVER
                 else None
             )
 
@@ -217,8 +217,8 @@ def lost_device_and_clock_step(folder):
         records, events = run.end()
     (gap,) = [event for event in events if event.kind is Kind.GAP]
     assert "unplugged" in gap.text
-    assert 2 <= gap.time_s - gap.details["from_s"] < 30
-    assert np.diff(records.time_s).max() == gap.time_s - gap.details["from_s"] + 1
+    assert 2 <= gap.time_s - gap.from_s < 30
+    assert np.diff(records.time_s).max() == gap.time_s - gap.from_s + 1
     assert faults_in(events) == [(Kind.FAULT, "no data"), (Kind.CLEARED, "no data")]
     assert any(event.kind is Kind.CLOCK and "-360" in event.text for event in events)
     return gap.text

@@ -9,11 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labapp.core import Records, State
+from labapp.core import Records
 from labapp.measure import Measurer
+from labapp.monitor.detection.faults import NAMES
 from labapp.monitor.pipeline import Monitor
+from labapp.recorder import mailbox
 from labapp.recorder.acquisition.sources import make_source, simulated_chamber
 from labapp.rig import AlarmSettings, ForecastSettings, Rig, load_rig
+from labapp.testlog import Header, State, TestState
+from labapp.testlog.commands import Signed
+from labapp.testlog.events import (
+    ArcEnded,
+    Cleared,
+    Fault,
+    PossibleFlashover,
+    StateChanged,
+    VoltageChanged,
+)
 
 DATA = Path(__file__).with_name("data")
 # Two specimens of which one fails within half an hour, sampled slowly to keep tests quick.
@@ -108,12 +120,49 @@ def monitored(current_ma, time_s=None, **settings):
     return new_monitor(records["rms_ma"].shape[1], **settings).feed(records)
 
 
+def state_of(event):
+    return event.state if isinstance(event, StateChanged) else None
+
+
+def fault_of(event):
+    return event.fault if isinstance(event, Fault | Cleared) else None
+
+
+def after(events, positions=6, **header):
+    """Return the state of a test that has these events."""
+    names = tuple(f"P{n + 1}" for n in range(positions))
+    return TestState(Header(origin="imported", names=names, **header), events)
+
+
+def flashover_times(events, position):
+    return after(events).flashovers.times_s(position)
+
+
+def unsettled(events):
+    return [case.found for case in after(events).flashovers.unsettled]
+
+
+def change(time_s, state, position=1):
+    return StateChanged(time_s=time_s, position=position, state=state)
+
+
+def of_the_monitor(events):
+    """Return the events that a backtest gives too."""
+    kinds = StateChanged | ArcEnded | PossibleFlashover | VoltageChanged
+    return [event for event in events if isinstance(event, kinds) or fault_of(event) in NAMES]
+
+
+def send(path, kind, **values):
+    """Leave a command for the recorder, and do not wait for its answer."""
+    mailbox.post(path, kind(by="Ana", **values) if issubclass(kind, Signed) else kind())
+
+
 def states(output):
-    return [event.state for event in output.events if event.state]
+    return [state_of(event) for event in output.events if state_of(event)]
 
 
 def first_time(output, state=State.WARNING):
-    return next(event.time_s for event in output.events if event.state is state)
+    return next(event.time_s for event in output.events if state_of(event) is state)
 
 
 def calm(seconds, level_ma=0.1, seed=0):
@@ -130,6 +179,23 @@ def answer(window, text):
 
     (box,) = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
     next(button for button in box.buttons() if text in button.text()).click()
+
+
+def form_of(window):
+    from labapp.gui.forms.form import Form
+
+    return next((form for form in window.findChildren(Form) if form.isVisible()), None)
+
+
+def fill(window, press=True, **texts):
+    form = form_of(window)
+    if hasattr(form, "by") and not form.by.text():
+        form.by.setText("Ana")
+    for name, text in texts.items():
+        getattr(form, name).setText(text)
+    if press:
+        form.ok.click()
+    return form
 
 
 def tile_states(window):

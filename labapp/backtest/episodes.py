@@ -7,7 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Event, Floats, State
+from labapp.core import Floats
+from labapp.testlog import State
+from labapp.testlog.events import StateChanged
 
 NOTICE_S = 3 * 3600  # an alarm earlier than this before a flashover is false
 LIMIT_HOLD_S = 600
@@ -46,15 +48,15 @@ class AlarmScore:
         return [leads, f"{self.false_s / 60:,.1f} min", str(self.episodes)]
 
 
-def find_episodes(events: Sequence[Event]) -> list[Episode]:
+def find_episodes(changes: Sequence[StateChanged]) -> list[Episode]:
     """Return one insulator's episodes of both levels, by start."""
     episodes = []
     for level, states in (
         (State.WATCH, (State.WATCH, State.WARNING)),
         (State.WARNING, (State.WARNING,)),
     ):
-        raised: Event | None = None
-        for event in (event for event in events if event.state):
+        raised: StateChanged | None = None
+        for event in changes:
             if raised is None and event.state in states:
                 raised = event
             elif raised and event.state not in states:

@@ -9,9 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from labapp.backtest.run import Backtest, InsulatorResult
-from labapp.core import Floats, State, UserError
+from labapp.core import Floats, UserError
 from labapp.core.envelope import Envelope
 from labapp.core.gaps import find_gaps
+from labapp.testlog import State
 
 _COLOURS = {State.WATCH: "#ffe08a", State.WARNING: "#f08a7c"}
 _COLUMNS = 3000  # of the envelope, more than the figure has pixels

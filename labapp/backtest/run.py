@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +19,13 @@ from labapp.backtest.episodes import (
     spans_of,
 )
 from labapp.backtest.skill import Skill, score_forecasts
-from labapp.core import Event, Floats, Forecasts, Kind, Records, State, UserError, flashover_times
-from labapp.monitor.board import Board
+from labapp.core import Floats, Forecasts, Records, UserError
 from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header, open_session
+from labapp.session import open_session
+from labapp.testlog import Event, Header, State, TestState
+from labapp.testlog.entries import Verdict
+from labapp.testlog.events import StateChanged
 
 _SCORING_THREADS = 2  # running quantiles take most of the time, and free the interpreter
 _BLOCK_RECORDS = 2**14
@@ -62,28 +64,26 @@ def backtest(
 ) -> Backtest:
     """Backtest a session with its own settings, or with others."""
     with open_session(path) as session:
-        header, records, events = session.header, session.records(COLUMNS), session.events()
+        test, records = session.state(), session.records(COLUMNS)
     if not len(records):
         raise UserError(f"{path} has no records yet.")
-    settings = (forecast or header.settings[0], alarms or header.settings[1])
-    kept = [e for e in events if e.kind is Kind.VERDICT or (e.kind is Kind.SETTINGS and not alarms)]
-    return backtest_records(header, records, *settings, progress, kept)
+    return _run(test, records, Monitor.for_test(test, forecast, alarms), progress)
 
 
 def backtest_records(
-    header: Header,
-    records: Records,
-    forecast: ForecastSettings,
-    alarms: AlarmSettings,
-    progress: Callable[[int, int], object] | None = None,
-    operator: Sequence[Event] = (),
+    header: Header, records: Records, forecast: ForecastSettings, alarms: AlarmSettings
 ) -> Backtest:
-    """Backtest records in memory, with the operator's changes of settings and verdicts.
+    """Backtest records in memory, which have no log."""
+    test = TestState(header)
+    return _run(test, records, Monitor.for_test(test, forecast, alarms), None)
 
-    `progress` is given the records done and their total.
-    """
-    monitor = Monitor.new(len(header.names), forecast, alarms, header.interval_s, header.wiring)
-    monitor.plan(operator)
+
+def _run(
+    test: TestState,
+    records: Records,
+    monitor: Monitor,
+    progress: Callable[[int, int], object] | None,
+) -> Backtest:
     outputs = []
     with threadpool_limits(1):  # the matrices are too small to share out
         for start in range(0, len(records), _BLOCK_RECORDS):
@@ -92,21 +92,16 @@ def backtest_records(
                 progress(min(start + _BLOCK_RECORDS, len(records)), len(records))
     forecasts = Forecasts.join([output.forecasts for output in outputs])
     events = [event for output in outputs for event in output.events]
-    return score(header, records, forecasts, events, operator)
+    verdicts = [entry for entry in test.logbook if isinstance(entry, Verdict)]
+    result = score(TestState(test.header, [*events, *verdicts]), records, forecasts)
+    return replace(result, events=events)
 
 
-def score(
-    header: Header,
-    records: Records,
-    forecasts: Forecasts,
-    events: list[Event],
-    operator: Sequence[Event] = (),
-) -> Backtest:
+def score(test: TestState, records: Records, forecasts: Forecasts) -> Backtest:
     """Score what a monitor said, whether live or in a backtest."""
-    one = partial(_score, header.interval_s, records, forecasts, [*events, *operator])
     with ThreadPoolExecutor(_SCORING_THREADS) as pool:
-        results = list(pool.map(one, header.names, range(len(header.names))))
-    return Backtest(header, records.time_s, forecasts, events, results)
+        results = list(pool.map(partial(_score, test, records, forecasts), test.positions))
+    return Backtest(test.header, records.time_s, forecasts, test.events, results)
 
 
 def fixed_limits(results: Sequence[Backtest]) -> list[FixedLimit]:
@@ -117,20 +112,13 @@ def fixed_limits(results: Sequence[Backtest]) -> list[FixedLimit]:
 
 
 def _score(
-    interval_s: float,
-    records: Records,
-    forecasts: Forecasts,
-    events: list[Event],
-    name: str,
-    index: int,
+    test: TestState, records: Records, forecasts: Forecasts, position: int
 ) -> InsulatorResult:
-    time_s = records.time_s
-    changes = [event for event in events if event.position == index + 1 and event.state]
-    flashovers_s = flashover_times(events, index + 1)
+    time_s, index = records.time_s, position - 1
+    changes = [e for e in test.events if isinstance(e, StateChanged) and e.position == position]
+    flashovers_s = test.flashovers.times_s(position)
     current_ma = records["rms_ma"][:, index].astype(np.float64)
-    board = Board()
-    board.feed(changes)
-    for _, after_s, until_s in board.dead_spans:
+    for after_s, until_s, _ in test.positions[position].dead_spans:
         current_ma[slice(*np.searchsorted(time_s, [after_s, until_s], "right"))] = np.nan
     current_ma[(np.searchsorted(time_s, flashovers_s, "right") - 1).clip(min=0)] = np.nan
 
@@ -139,5 +127,7 @@ def _score(
         score_alarms(spans_of(episodes, level), flashovers_s, float(time_s[-1]))
         for level in (State.WATCH, State.WARNING)
     )
-    skills = score_forecasts(time_s, current_ma, forecasts, index, interval_s)
-    return InsulatorResult(name, flashovers_s, episodes, watch, warning, skills, current_ma)
+    skills = score_forecasts(time_s, current_ma, forecasts, index, test.header.interval_s)
+    return InsulatorResult(
+        test.name(position), flashovers_s, episodes, watch, warning, skills, current_ma
+    )

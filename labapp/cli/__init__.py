@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from labapp import __version__
-from labapp.cli import archive, files, live, rig, study, surges
+from labapp.cli import archive, files, live, log, rig, study, surges
 
 app = App(
     name="labapp",
@@ -20,6 +20,7 @@ app = App(
 )
 app.default(live.window)
 app.command(live.record)
+app.command(log.log)
 app.command(live.replay)
 app.command(files.import_, name="import")
 app.command(files.export)
@@ -36,7 +37,9 @@ app.command(surges.surges)
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status: 0 for success, 2 for bad input."""
     try:
-        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        return int(
+            app(log.subcommand_first(arguments), exit_on_error=False, print_error=False) or 0
+        )
     except CycloptsError as error:
         message = f"{error} See `labapp --help`."
     except BrokenPipeError:  # as after `| head`

@@ -15,10 +15,10 @@ def report(session: Path, /, *, out: Path) -> None:
     out
         The PDF file.
     """
-    from labapp.report import write_report
+    from labapp.workflows import files
 
     with progress_bar(session.name) as progress:
-        write_report(session, out, progress)
+        files.report(session, out, progress)
     print(f"Wrote {out}.")
 
 

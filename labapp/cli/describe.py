@@ -6,46 +6,49 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
-from labapp.core import Kind, flashover_times, hms, unsettled
-from labapp.recorder.client import status_of
+from labapp.core import Flag, hms
+from labapp.recorder.client import is_recording, phase_of
 from labapp.session import Summary, open_session
+from labapp.testlog import Phase
 
 if TYPE_CHECKING:
     from labapp.formats.readers.pieces import Options
+
+_MOST_GAPS = 20
 
 
 def session(path: Path) -> dict[str, Any]:
     """Describe a session without reading its records."""
     with open_session(path) as opened:
-        header, count, events = opened.header, opened.counts["records"], opened.events()
-        last_s = opened.records(["time_s"], max(count - 1, 0)).time_s
-        status = status_of(opened)
-        summary = opened.summary()
+        header, count = opened.header, opened.counts["records"]
+        test, summary = opened.state(), opened.summary()
+        clipped = (
+            opened.records(["time_s", "flags"], max(count - 1, 0))["flags"] & Flag.CLIPPED.value
+        )
+    phase = phase_of(test, not test.ended and is_recording(path))
+    channels = [
+        _channel(name, "mA", summary, n, test.flashovers.times_s(n + 1))
+        | {"last_clipped": bool(clipped[:, n].any())}
+        for n, name in enumerate(header.names)
+    ]
     return {
         "origin": header.origin,
-        "status": status,
+        "status": Phase.PAUSED if phase is Phase.CUT_SHORT else phase,
         "started": header.started and header.started.isoformat(timespec="seconds"),
         "source": header.source,
         "records": count,
         "interval_s": header.interval_s,
-        "duration_s": float(last_s[0]) + header.interval_s if count else 0.0,
-        "energised_s": summary.energised_records * header.interval_s,
+        "duration_s": test.end_s,
+        "energised_s": test.energised_s,
         "gaps": [
-            {"from_s": event.details["from_s"], "to_s": event.time_s, "reason": event.text}
-            for event in events
-            if event.kind is Kind.GAP
+            {"from_s": gap.from_s, "to_s": gap.time_s, "reason": gap.text}
+            for gap in test.energised_clock.gaps
         ],
-        "channels": [
-            _channel(name, "mA", summary, n, flashover_times(events, n + 1))
-            for n, name in enumerate(header.names)
-        ],
+        "channels": channels,
+        "specimens": [outcome.plain() for outcome in test.outcomes()],
         "possible_flashovers": [
-            {
-                "position": event.position or None,
-                "at_s": event.details["at_s"],
-                "reason": event.text,
-            }
-            for event in unsettled(events)
+            {"position": case.position or None, "at_s": case.at_s, "reason": case.found.text}
+            for case in test.flashovers.unsettled
         ],
     }
 
@@ -87,6 +90,26 @@ def _channel(
     }
 
 
+def _value_cell(value: float, clipped: bool = False) -> str:
+    if math.isnan(value):
+        return ""
+    return f"at least {value:.6g}" if clipped else f"{value:.6g}"
+
+
+def _show_specimens(description: dict[str, Any]) -> None:
+    rows = [
+        [
+            description["channels"][each["position"] - 1]["name"],
+            each["serial"] or "not given",
+            hms(each["from_s"]),
+            hms(each["energised_s"]),
+            _flashovers_cell(each["flashovers_s"]),
+        ]
+        for each in description["specimens"]
+    ]
+    print_table("Specimens", ["Position", "Serial", "Mounted at", "Energised", "Flashovers"], rows)
+
+
 def _flashovers_cell(flashovers_s: Sequence[float] | None) -> str:
     if flashovers_s is None:
         return "not checked"
@@ -108,10 +131,8 @@ def show(path: Path, description: dict[str, Any]) -> None:
             channel["name"],
             channel["unit"] or "not stated",
             f"{channel['samples']:,}",
-            *(
-                "" if math.isnan(channel[end]) else f"{channel[end]:.6g}"
-                for end in ("first", "last")
-            ),
+            _value_cell(channel["first"]),
+            _value_cell(channel["last"], channel.get("last_clipped", False)),
             _flashovers_cell(channel["flashovers_s"]),
         ]
         for channel in description["channels"]
@@ -119,10 +140,13 @@ def show(path: Path, description: dict[str, Any]) -> None:
     headings = ["Channel", "Unit", "Samples", "First", "Last", "Flashovers"]
     print_table(f"{path}: {', '.join(filter(None, facts))}", headings, rows)
     if "duration_s" in description:
+        _show_specimens(description)
         spans = (hms(description[name]) for name in ("duration_s", "energised_s"))
         print("From first record to last {}, of which energised {}.".format(*spans))
-        for gap in description["gaps"]:
+        for gap in description["gaps"][:_MOST_GAPS]:
             print(f"From {hms(gap['from_s'])}: {gap['reason']}")
+        if (more := len(description["gaps"]) - _MOST_GAPS) > 0:
+            print(f"There are {more:,} more gaps, which --json lists.")
         for possible in description["possible_flashovers"]:
             position = possible["position"]
             who = description["channels"][position - 1]["name"] if position else "Chamber"

@@ -94,13 +94,10 @@ def import_(
     json
         Describe the new session in JSON.
     """
-    from labapp.formats.importing.sessions import import_files
-    from labapp.rig import load_rig
+    from labapp.workflows.files import import_files
 
     with progress_bar(file.name) as progress:
-        remarks = import_files(
-            [file, *more], out, reading.options(), load_rig(rig) if rig else None, progress
-        )
+        remarks = import_files([file, *more], out, reading.options(), rig, progress)
     for text in remarks:
         remark(text)
     info(out, json=json)
@@ -161,6 +158,7 @@ def export(
     from labapp.core import UserError
     from labapp.formats.units import parse_test_time
     from labapp.formats.writers import exporting
+    from labapp.workflows import files
 
     numbers = positions.replace(",", " ").split()
     if not all(map(str.isdecimal, numbers)):
@@ -173,5 +171,5 @@ def export(
         decimal == "comma",
     )
     with progress_bar(out.name) as progress:
-        exporting.export(session, out, selection, progress)
+        files.export(session, out, selection, progress)
     print(f"Wrote {out}.")

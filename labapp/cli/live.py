@@ -12,7 +12,7 @@ from queue import Full, Queue
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from labapp.core import Event
+    from labapp.testlog import Event
 
 
 def window(*, workspace: Path | None = None) -> int:
@@ -53,10 +53,12 @@ def record(
     out: Path,
     rig: Path | None = None,
     duration: str | None = None,
+    energised: str | None = None,
     speed: str | None = None,
     seed: int | None = None,
     resume: bool = False,
     sheet: Path | None = None,
+    by: str = "",
     json: bool = False,
     workspace: Path | None = None,
 ) -> None:
@@ -70,6 +72,8 @@ def record(
         The rig file. Without one, the simulated chamber.
     duration
         End when the session holds this much, such as 90m or 1000h.
+    energised
+        End after so much time under voltage. The clock stands while the voltage is off.
     speed
         Simulated chamber only: times real time, or max.
     seed
@@ -78,6 +82,8 @@ def record(
         Carry on a session that was paused or cut short.
     sheet
         A test sheet: operator, procedure, and the specimens at the positions in use.
+    by
+        Who starts or resumes it, for the log. At the start, by default the sheet's operator.
     json
         Print {"records": N} each time N records are safe on disk.
     workspace
@@ -100,6 +106,8 @@ def record(
         seed,
         resume,
         load_settings(sheet, Sheet) if sheet else None,
+        parse_duration(energised, "--energised") if energised is not None else None,
+        by.strip(),
     )
     with closing(_Progress(json)) as progress, _caught_signals() as interrupted:
         if process.record(request, progress, interrupted):
@@ -144,9 +152,11 @@ class _Progress:
 
     def event(self, event: "Event") -> None:
         from labapp.core import hms
+        from labapp.testlog.events import Cleared, Fault
+        from labapp.testlog.sentences import heading
 
         who = f"position {event.position}, " if event.position else ""
-        what = event.state or event.details.get("fault") or event.kind
+        what = event.fault if isinstance(event, Fault | Cleared) else heading(event)
         self.say(f"{hms(event.time_s)}  {who}{what}: {event.text}")
 
     def say(self, text: str) -> None:

@@ -1,14 +1,13 @@
 """Commands that prepare a rig."""
 
-from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from labapp.cli.output import print_json, print_table, remark
 
 if TYPE_CHECKING:
-    from labapp.rig import Calibration, Rig
+    from labapp.rig import Rig
+    from labapp.workflows.calibrate import GainRun
 
 
 def check(
@@ -32,20 +31,22 @@ def check(
         The folder that holds sessions and rig files.
     """
     from labapp.formats.units import parse_duration
-    from labapp.recorder.acquisition.checks import check_rig
     from labapp.rig import Workspace
+    from labapp.workflows import start
+    from labapp.workflows.rigs import RigFile
 
-    settings, _, calibration = _load(rig, workspace)
+    folder = Workspace.find(workspace)
+    chosen = RigFile.load(rig, folder)
     duration_s = None if duration is None else parse_duration(duration, "--duration")
-    findings = check_rig(
-        settings, calibration, Workspace.find(workspace).sessions / "new", duration_s
-    )
+    findings = start.check(chosen, folder, duration_s)
     failures = [finding for finding in findings if finding.verdict == "fail"]
+    rows = [(finding.subject, finding.verdict, finding.text) for finding in findings]
     if json:
-        print_json({"ready": not failures, "checks": [f._asdict() for f in findings]})
+        checks = [dict(zip(("subject", "verdict", "text"), row, strict=True)) for row in rows]
+        print_json({"ready": not failures, "checks": checks})
     else:
-        title = f"{settings.name}: {'NOT READY' if failures else 'ready'}"
-        print_table(title, ["Check", "Result", ""], findings, numbers=False)
+        title = f"{chosen.rig.name}: {'NOT READY' if failures else 'ready'}"
+        print_table(title, ["Check", "Result", ""], rows, numbers=False)
     for finding in failures:
         remark(f"labapp: {finding.subject}: {finding.text}")
     return 2 if failures else 0
@@ -58,7 +59,7 @@ def calibrate(
     rig: Path | None = None,
     position: str | None = None,
     meter: bool = False,
-    uncertainty: float = 0.5,
+    uncertainty: float | None = None,
     against: str = "",
     json: bool = False,
     workspace: Path | None = None,
@@ -76,7 +77,7 @@ def calibrate(
     meter
         For gain: read the rig's reference meter, instead of asking for its readings.
     uncertainty
-        For gain: the reference's own uncertainty, in percent.
+        For gain: the reference's own uncertainty, in percent. By default 0.5.
     against
         For gain: the reference's name or certificate, to keep with the result.
     json
@@ -84,25 +85,22 @@ def calibrate(
     workspace
         The folder that holds sessions and rig files.
     """
-    from labapp.recorder.acquisition import calibrating
+    from labapp.core import local_now
+    from labapp.rig import Workspace
     from labapp.rig.calibration import HEADINGS
+    from labapp.workflows.calibrate import REFERENCE_PERCENT, GainRun, zero
+    from labapp.workflows.rigs import RigFile
 
-    settings, folder, calibration = _load(rig, workspace)
-    now = datetime.now().astimezone()
+    chosen = RigFile.load(rig, Workspace.find(workspace))
     if step == "zero":
-        calibration = calibrating.zeroed(settings, calibration, now)
+        remark(f"Saved {zero(chosen)}")
     elif step == "gain":
-        index = _input_index(settings, position)
-        points = _ask_points(
-            "mA" if index < len(settings.names) else "kV",
-            lambda: calibrating.measure_point(settings, calibration, index),
-            (lambda: calibrating.read_reference(settings)) if meter else None,
-        )
-        gain = calibrating.fit_gain(points, uncertainty, against, now)
-        remark(calibrating.describe_gain(gain))
-        calibration = calibrating.with_gain(calibration, index, gain)
-    if step != "show":
-        remark(f"Saved {calibration.save(folder, now)}")
+        run = GainRun(chosen, _input_index(chosen.rig, position))
+        _ask_points(run, meter)
+        reference_percent = REFERENCE_PERCENT if uncertainty is None else uncertainty
+        remark(run.describe(reference_percent))
+        remark(f"Saved {run.save(reference_percent, against)}")
+    settings, calibration, now = chosen.rig, chosen.calibration(), local_now()
     if json:
         print_json(calibration.model_dump(mode="json"))
         return
@@ -114,13 +112,6 @@ def calibrate(
         )
 
 
-def _load(rig: Path | None, workspace: Path | None) -> "tuple[Rig, Path, Calibration]":
-    from labapp.rig import Calibration, Workspace, load_rig
-
-    settings, folder = load_rig(rig), rig.parent if rig else Workspace.find(workspace).calibration
-    return settings, folder, Calibration.newest(settings, folder)
-
-
 def _input_index(rig: "Rig", position: str | None) -> int:
     from labapp.core import UserError
 
@@ -130,24 +121,21 @@ def _input_index(rig: "Rig", position: str | None) -> int:
     return choices.index((position or "").lower())
 
 
-def _ask_points(
-    unit: str, measure: Callable[[], float], read_meter: Callable[[], float] | None
-) -> list[tuple[float, float]]:
+def _ask_points(run: "GainRun", meter: bool) -> None:
     import sys
 
     from labapp.core import UserError
     from labapp.formats.units import parse_number
 
-    points: list[tuple[float, float]] = []
-    how = "press Enter" if read_meter else f"type the reference's reading in {unit}"
+    how = "press Enter" if meter else f"type the reference's reading in {run.unit}"
     while True:
-        remark(f"Point {len(points) + 1}: set the source, then {how}. Type done to finish.")
+        remark(f"Point {len(run.points) + 1}: set the source, then {how}. Type done to finish.")
         answer = sys.stdin.readline()
         if not answer or answer.strip().lower() == "done":
-            return points
+            return
         try:
-            reference = read_meter() if read_meter else parse_number(answer.strip(), "Reference")
-            points.append((measure(), reference))
-            remark(f"  The input reads {points[-1][0]:.5g} {unit}, the reference {reference:.5g}.")
+            run.measure(None if meter else parse_number(answer.strip(), "Reference"))
+            measured, reference = run.points[-1]
+            remark(f"  The input reads {measured:.5g} {run.unit}, the reference {reference:.5g}.")
         except UserError as error:  # one slip should not cost the points before it
             remark(f"  {error}")

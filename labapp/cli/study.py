@@ -69,35 +69,24 @@ def study(
     """
     from labapp.core import UserError
     from labapp.formats.units import parse_duration
-    from labapp.research.study import plans, run
-    from labapp.research.study.series import load_series
+    from labapp.research.study import run
     from labapp.rig import Workspace
+    from labapp.workflows import study as studying
 
     refuse_sessions(out, plot)
-    if not (1 <= (1 if repeats is None else repeats) <= 1000 and seed >= 0):
-        raise UserError("Use 1 to 1,000 repeats, and a seed from 0 up.")
-    if tables is None:
-        sweep = {
-            key: values.split(",")
-            for key, _, values in (text.partition("=") for text in set_ or ())
-        }
-        entries = plans.listed(models or plans.DEFAULT_MODELS, sweep, protocol, repeats or 1)
-    else:
-        numbers = list("12345678") if tables.lower() == "all" else tables.replace(",", " ").split()
-        if models or set_ or not numbers or not set(numbers) <= set("12345678"):
+    numbers = []
+    if tables is not None:
+        known = {str(number): number for number in studying.TABLES}
+        named = list(known) if tables.lower() == "all" else tables.replace(",", " ").split()
+        if models or set_ or not named or not set(named) <= set(known):
             raise UserError("--tables takes all, or numbers from 1 to 8, and no --models or --set.")
-        entries = plans.published_tables(list(map(int, numbers)), protocol, repeats or 5)
+        numbers = [known[name] for name in named]
     horizon_s = parse_duration(horizon, "--horizon") if horizon else None
+    asked = studying.StudyRequest(
+        insulator, protocol, models, set_ or (), numbers, horizon_s, repeats, seed
+    )
     with progress_bar("Fitting") as progress:
-        done = run.run_study(
-            load_series(session, insulator),
-            entries,
-            protocol,
-            horizon_s,
-            seed,
-            Workspace.find(workspace).sweeps,
-            progress,
-        )
+        done = studying.study(session, asked, Workspace.find(workspace), progress)
 
     if json:
         print_json(
@@ -114,7 +103,7 @@ def study(
         for number in dict.fromkeys(row["table"] for row in done.results) if not json else ():
             rows = [results.cells(row) for row in done.results if row["table"] == number]
             print_table(
-                f"Table {number}: " * bool(number) + results.title(done),
+                f"Table {number}: {results.title(done)}" if number else results.title(done),
                 results.HEADINGS,
                 rows,
                 numbers=False,

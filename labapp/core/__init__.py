@@ -13,19 +13,6 @@ from labapp.core.arrays import (
     trailing_sum,
 )
 from labapp.core.errors import UserError
-from labapp.core.events import (
-    Event,
-    Kind,
-    State,
-    arc_details,
-    corrected,
-    fault_event,
-    flashover_times,
-    gap_event,
-    hms,
-    settles,
-    unsettled,
-)
 from labapp.core.records import (
     COLLAPSED_PERCENT,
     CONDITIONS,
@@ -45,6 +32,7 @@ from labapp.core.records import (
     Wiring,
     shows_arc,
 )
+from labapp.core.times import hms, local_now
 
 __all__ = [
     "COLLAPSED_PERCENT",
@@ -59,31 +47,22 @@ __all__ = [
     "SHORT_COLUMNS",
     "Bools",
     "Capture",
-    "Event",
     "Flag",
     "Floats",
     "Forecasts",
     "Ints",
-    "Kind",
     "RecentValues",
     "Records",
-    "State",
     "Table",
     "UserError",
     "Wiring",
-    "arc_details",
-    "corrected",
-    "fault_event",
-    "flashover_times",
-    "gap_event",
     "hms",
+    "local_now",
     "mean_present",
     "median_present",
     "nans",
-    "settles",
     "shows_arc",
     "trailing",
     "trailing_range",
     "trailing_sum",
-    "unsettled",
 ]

@@ -58,6 +58,10 @@ class RecentValues:
         self.values = joined[len(new) :].copy()
         return joined
 
+    def forget(self, index: int, value: float = np.nan) -> None:
+        """Make one position's kept values as they were before the first record."""
+        self.values[:, index] = value
+
     def delay(self, new: Floats) -> Floats:
         """Return, for each new value, the one that came a tail's length before it."""
         return self.extend(new)[: len(new)]

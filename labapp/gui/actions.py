@@ -25,6 +25,7 @@ _ACTIONS = {
         "A simulated test, sped up: a flashover within two minutes.",
     ),
     "start": ("&Test", "New test…", "Ctrl+N", "Enter the specimens, check the rig and record."),
+    "switch_off": ("&Test", "Switch off…", "F6", "Announce that the voltage is switched off."),
     "pause": ("&Test", "Pause…", "", "Stop recording for now."),
     "resume": ("&Test", "Resume", "Ctrl+R", "Carry this test on."),
     "end": ("&Test", "End test…", "", "Stop for good, and seal the session."),
@@ -50,7 +51,19 @@ _ACTIONS = {
     "dark": ("&View", "Light or dark", "Ctrl+D", "Change the colours."),
     "full": ("&View", "Full screen", "F11", "Fill the screen, or stop doing so."),
 }
-_ON_THE_BAR = ("home", "pause", "resume", "end", "note", "salinity", "limits", "replay", "report")
+_ON_THE_BAR = (
+    "home",
+    "switch_off",
+    "pause",
+    "resume",
+    "end",
+    "note",
+    "salinity",
+    "limits",
+    "replay",
+    "report",
+)
+_ALWAYS_USABLE = ("open", "quit", "messages", "surges", "dark", "full")
 
 
 class Actions(dict[str, QAction]):
@@ -73,10 +86,10 @@ class Actions(dict[str, QAction]):
         window.menuBar().setCornerWidget(self._bar)
         self._menu_bar = window.menuBar()
 
-    def enable(self, **usable: bool) -> None:
-        """Switch actions on or off."""
-        for name, on in usable.items():
-            self[name].setEnabled(on)
+    def enable(self, usable: set[str]) -> None:
+        """Switch these actions on, and off the others that depend on the test."""
+        for name, action in self.items():
+            action.setEnabled(name in usable or name in _ALWAYS_USABLE)
         for name in _ON_THE_BAR:
             self._bar.removeAction(self[name])
         self._bar.addActions([self[name] for name in _ON_THE_BAR if self[name].isEnabled()])

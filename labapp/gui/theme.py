@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from labapp.core import Kind, State
+from labapp.testlog import Kind, State
+from labapp.workflows.viewing.tiles import ENDED, NOT_MEASURED
 
 _SIGNS: Mapping[str, str] = {
     State.NORMAL: "Normal",
+    NOT_MEASURED: "Not measured",
+    ENDED: "Ended",
     State.WATCH: "◆ WATCH",
     State.WARNING: "▲ WARNING",
     State.FLASHED_OVER: "✖ FLASHED OVER",
@@ -43,7 +46,7 @@ class Theme:
         """Return the background and the text colour of a state or a fault."""
         if name == State.NORMAL:
             return self.panel, self.text
-        if name == State.DISCONNECTED:
+        if name in (State.DISCONNECTED, NOT_MEASURED, ENDED):
             return self.window, self.faint
         return _ALARM_COLOURS.get(name, _FAULT_COLOURS)
 

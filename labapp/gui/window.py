@@ -1,36 +1,32 @@
-"""The main window: which test is shown, and starting and stopping the recorder."""
+"""The main window: which page and which test is shown."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from labapp.core import UserError
 from labapp.gui.actions import Actions
 from labapp.gui.console.page import Console
+from labapp.gui.control import Control
 from labapp.gui.dialogs import ask, tell
-from labapp.gui.forms.calibration import CalibrationForm
-from labapp.gui.forms.messages import MessagesForm
-from labapp.gui.forms.new_test import NewTestForm
-from labapp.gui.forms.rig_setup import RigSetupForm
-from labapp.gui.review import trying as review
+from labapp.gui.operator_name import Operator
 from labapp.gui.review.compare import compare
 from labapp.gui.review.home import Home
-from labapp.gui.review.surges import SurgeTrainingForm
-from labapp.gui.starter import Starter
+from labapp.gui.review.trying import edit_limits
+from labapp.gui.tasks import Tasks
 from labapp.gui.theme import DARK, LIGHT
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import label
-from labapp.recorder.client import is_recording, status_of
-from labapp.rig import AlarmSettings, Workspace
-from labapp.session import has_journal, is_session, open_session
+from labapp.rig import AlarmSettings, Sheet, Workspace
+from labapp.session import has_journal
+from labapp.testlog import Phase, entries
+from labapp.workflows.review import unfinished
+from labapp.workflows.start import DEMO_SPEED, demo_options
+from labapp.workflows.viewing.permissions import usable_actions
+from labapp.workflows.viewing.timeline import Timeline
 
-# A seed whose first flashover comes early. The chamber and the warning are the ordinary ones.
-DEMO_SEED, DEMO_SPEED = 19, 60
 _REPLAY_SPEED = 100.0
 _TICK_MS = 100
 
@@ -46,55 +42,15 @@ class MainWindow(QMainWindow):
         self.theme = DARK if self.memory.value("dark", system_dark, bool) else LIGHT
         self.theme.apply()
         self.console: Console | None = None
-        self.starter = Starter()
-        self.starter.running.connect(self._attach)
-        self.starter.exited.connect(self._recorder_exited)
+        self.operator = Operator(self.memory)
+        self.control = Control(self, workspace, self.operator, self.memory)
+        self.control.running.connect(self._attach)
+        self.control.changed.connect(self._enable_actions)
+        self.tasks = Tasks(self, workspace, self.memory)
+        self.tasks.session_chosen.connect(self.open_session)
         self._may_close = False
 
-        self.do = Actions(
-            self,
-            home=self._go_home,
-            open=self._choose_file,
-            report=lambda: review.make_report(self, self._shown.timeline.path),
-            export=self._export,
-            picture=lambda: self._shown.save_picture(),
-            quit=self.close,
-            demo=lambda: self.record(
-                "demo", "--seed", DEMO_SEED, "--speed", demo_speed, "--duration", "4h"
-            ),
-            start=lambda: self._form(
-                lambda: NewTestForm(self, workspace, self._last_rig, self._start)
-            ),
-            pause=lambda: ask(
-                self,
-                "Nothing is recorded, and no alarm is given, while the test is paused.",
-                "Pause",
-                lambda: self._shown.command("pause"),
-            ),
-            resume=lambda: self._launch(self._shown.timeline.path, "--resume"),
-            end=self._ask_to_end,
-            note=lambda: self._shown.logbook.note.click(),
-            salinity=lambda: self._shown.logbook.salinity.click(),
-            limits=lambda: review.edit_limits(
-                self._shown, lambda path, alarms: self.replay(path, alarms=alarms)
-            ),
-            replay=lambda: self.replay(self._shown.timeline.path),
-            setup=lambda: self._form(
-                lambda: RigSetupForm(self, workspace, self._last_rig, self.theme, self._rig_saved)
-            ),
-            calibrate=lambda: self._form(lambda: CalibrationForm(self, workspace, self._last_rig)),
-            messages=lambda: self._form(lambda: MessagesForm(self, workspace.calibration)),
-            study=lambda: self._form(
-                lambda: review.study_form(self, self._shown.timeline, workspace)
-            ),
-            surges=lambda: self._form(
-                lambda: SurgeTrainingForm(
-                    self, workspace, self.console.timeline.path if self.console else None
-                )
-            ),
-            dark=self._change_theme,
-            full=lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
-        )
+        self.do = self._actions()
         self.home = Home(workspace, [self.do[name] for name in ("demo", "start", "setup", "open")])
         self.home.opened.connect(self.open_session)
         self.home.compared.connect(lambda paths: compare(self, paths, self.theme))
@@ -102,6 +58,7 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.home)
         self.setCentralWidget(self._pages)
         self.statusBar().addPermanentWidget(label(f"Workspace: {workspace.root}"))
+        self.statusBar().addPermanentWidget(self.operator)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
         self.resize(1340, 700)
@@ -114,21 +71,12 @@ class MainWindow(QMainWindow):
 
     def pick_up(self) -> None:
         """Attach to a test that is being recorded, or offer to resume the last unfinished one."""
-        unfinished = [path for path in self.workspace.session_paths() if has_journal(path)]
-        if last := self.memory.value("unfinished"):  # it may be outside the workspace
-            unfinished.insert(0, Path(str(last)))
-        for path in sorted(unfinished, key=lambda path: not is_recording(path)):
-            with suppress(UserError), open_session(path) as session:
-                if (status := status_of(session)) != "ended":
-                    self._show(path, live=True)
-                    if status == "paused":
-                        ask(
-                            self,
-                            f"The test {path.name} has not ended, and is not being recorded.",
-                            "Resume it",
-                            self.do["resume"].trigger,
-                        )
-                    return
+        if found := unfinished(self.workspace, self.control.last_started):
+            path, phase = found
+            self._show(path, live=True)
+            if phase is not Phase.RECORDING:
+                text = f"The test {path.name} has not ended, and is not being recorded."
+                ask(self, text, "Resume it", lambda: self.control.resume(self._shown.timeline))
 
     def open_session(self, path: Path) -> None:
         """Show a session: as it stands if its test has not ended, and otherwise as a replay."""
@@ -140,22 +88,13 @@ class MainWindow(QMainWindow):
         """Replay a session from its start."""
         self._show(path, False, speed, alarms)
 
-    def record(self, label: str, *options: object) -> None:
-        """Start a recorder on a new session, and show it once it runs."""
-        try:
-            self.workspace.prepare()
-            path = self.workspace.new_session(label, datetime.now().astimezone())
-            self._launch(path, "--workspace", self.workspace.root, *options)
-        except OSError as error:
-            tell(self, f"Cannot record in {self.workspace.sessions}: {error.strerror}.")
-
     def close_for_good(self) -> None:
         """Close without asking. A recorder goes on."""
         self._may_close = True
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.console and self.console.phase == "recording" and not self._may_close:
+        if self._recording and not self._may_close:
             event.ignore()
             text = (
                 "Recording and alarms go on after the window closes. Open labapp again to "
@@ -172,7 +111,38 @@ class MainWindow(QMainWindow):
         event.setAccepted(event.mimeData().hasUrls())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+        self.tasks.open_files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+
+    def _actions(self) -> Actions:
+        control, tasks = self.control, self.tasks
+        return Actions(
+            self,
+            home=self._go_home,
+            open=tasks.choose_files,
+            report=lambda: tasks.report(self._shown.timeline.path),
+            export=lambda: tasks.export(self._shown.timeline),
+            picture=lambda: self._shown.save_picture(),
+            quit=self.close,
+            demo=lambda: control.record("demo", *demo_options(self._demo_speed)),
+            start=lambda: tasks.new_test(self._start),
+            switch_off=lambda: control.switch_off(self._shown.timeline),
+            pause=lambda: control.pause(self._shown.timeline),
+            resume=lambda: control.resume(self._shown.timeline),
+            end=lambda: control.end(self._shown.timeline),
+            note=lambda: self._shown.logbook.open_form(entries.Note),
+            salinity=lambda: self._shown.logbook.open_form(entries.SalinityStep),
+            limits=lambda: edit_limits(
+                self._shown, self.operator, lambda path, alarms: self.replay(path, alarms=alarms)
+            ),
+            replay=lambda: self.replay(self._shown.timeline.path),
+            setup=lambda: tasks.set_up_rig(self.theme),
+            calibrate=tasks.calibrate,
+            messages=tasks.messages,
+            study=lambda: tasks.study(self._shown.timeline),
+            surges=lambda: tasks.train_surges(self.console.timeline.path if self.console else None),
+            dark=self._change_theme,
+            full=lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
+        )
 
     @property
     def _shown(self) -> Console:
@@ -180,47 +150,24 @@ class MainWindow(QMainWindow):
         return self.console
 
     @property
-    def _last_rig(self) -> str:
-        return str(self.memory.value("rig", ""))
+    def _recording(self) -> bool:
+        return bool(self.console and self.console.watch.recording)
 
     def _enable_actions(self) -> None:
-        phase = self.console.phase if self.console else ""
-        busy, idle = (
-            phase == "recording" or bool(self.starter.starting),
-            phase in ("paused", "lost"),
-        )
-        is_open = phase == "recording" or idle
-        self.do.enable(
-            home=bool(phase),
-            **dict.fromkeys(("export", "report", "picture", "study"), bool(phase)),
-            **dict.fromkeys(("demo", "start", "setup", "calibrate"), not busy),
-            pause=phase == "recording",
-            resume=idle and not busy,
-            **dict.fromkeys(("end", "note", "salinity"), is_open),
-            limits=bool(phase),
-            replay=phase in ("paused", "ended"),
-        )
-
-    def _launch(self, path: Path, *options: object) -> None:
-        self.starter.start(path, *options)
-        self.memory.setValue("unfinished", str(path))
-        self.statusBar().showMessage("Starting the recorder…")
-        self._enable_actions()
+        shown = (self.console.timeline, self.console.watch) if self.console else None
+        self.do.enable(usable_actions(shown, self.control.starting))
 
     def _tick(self) -> None:
-        self.starter.poll()
+        self.control.poll()
         (self.console or self.home).tick()
 
+    def _start(self, sheet: Sheet, options: list[object]) -> None:
+        self.operator.remember(sheet.operator)
+        self.control.record("test", *options)
+
     def _attach(self, path: Path) -> None:
-        self.statusBar().clearMessage()
         if not (self.console and self.console.timeline.live and self.console.timeline.path == path):
             self._show(path, live=True)
-
-    def _recorder_exited(self, message: str) -> None:
-        self._enable_actions()
-        if message:
-            self.statusBar().clearMessage()
-            tell(self, message)
 
     def _show(
         self,
@@ -237,17 +184,16 @@ class MainWindow(QMainWindow):
             tell(self, str(error))
             return
         self._drop_console()
-        self.console = Console(timeline, self.theme, self.memory, self.workspace, speed)
-        self.console.phase_changed.connect(self._enable_actions)
-        self._pages.setCurrentIndex(self._pages.addWidget(self.console))
-        self.setWindowTitle(
-            " — ".join(filter(None, [self.console.mark.text(), path.name, "labapp"]))
-        )
+        console = Console(timeline, self.theme, self.memory, self.workspace, self.operator, speed)
+        self.console = console
+        console.phase_changed.connect(self._enable_actions)
+        self._pages.setCurrentIndex(self._pages.addWidget(console))
+        self.setWindowTitle(" — ".join(filter(None, [console.mark.text(), path.name, "labapp"])))
         self._enable_actions()
 
     def _beside(self, do: "Callable[[MainWindow], object]") -> bool:
         """A test being recorded stays on screen, so anything else gets a window of its own."""
-        if not (self.console and self.console.phase == "recording"):
+        if not self._recording:
             return False
         self.other = MainWindow(self.workspace, self._demo_speed)
         self.other.setParent(self, Qt.WindowType.Window)
@@ -269,60 +215,6 @@ class MainWindow(QMainWindow):
             self.setWindowTitle("labapp")
             self.home.reload()
             self._enable_actions()
-
-    def _form(self, make: Callable[[], QDialog]) -> None:
-        try:
-            self.workspace.prepare()
-            make().open()
-        except OSError as error:
-            tell(self, f"Cannot use the workspace {self.workspace.root}: {error.strerror}.")
-
-    def _start(self, rig: Path, options: list[object]) -> None:
-        self.memory.setValue("rig", rig.name)
-        self.record("test", *options)
-
-    def _rig_saved(self, name: str) -> None:
-        self.memory.setValue("rig", name)
-        self.statusBar().showMessage(f"Saved {name}. Next: Rig > Calibrate, then New test.")
-
-    def _ask_to_end(self) -> None:
-        text = (
-            "Ending seals the session: it cannot be resumed, and takes no more notes. To stop for "
-            "a while, pause."
-        )
-        if self._shown.timeline.board.unsettled:
-            text = f"A possible flashover is not settled. Do that first, in the logbook. {text}"
-        ask(self, text, "End the test", self._end)
-
-    def _end(self) -> None:
-        self._shown.command("end")
-        if not is_recording(path := self._shown.timeline.path):
-            self.starter.start(path, "--resume")  # which now only seals it
-
-    def _choose_file(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Open", str(self.workspace.sessions))
-        if names:
-            self.open_files(list(map(Path, names)))
-
-    def open_files(self, paths: list[Path]) -> None:
-        """Open a session, or offer to import other files as one."""
-        if is_session(paths[0]):
-            self.open_session(paths[0])
-            return
-        from labapp.gui.forms.transfer import (
-            ImportForm,  # it loads pandas, which would slow the start
-        )
-
-        self._form(lambda: ImportForm(self, paths, self.workspace, self._imported))
-
-    def _imported(self, path: Path, remarks: list[str]) -> None:
-        self.open_session(path)
-        self.statusBar().showMessage(" ".join([f"Imported as {path.name}.", *remarks]))
-
-    def _export(self) -> None:
-        from labapp.gui.forms.transfer import ExportForm
-
-        ExportForm(self, self._shown.timeline, self.statusBar().showMessage).open()
 
     def _change_theme(self) -> None:
         self.theme = LIGHT if self.theme is DARK else DARK

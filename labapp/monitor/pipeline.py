@@ -4,45 +4,36 @@ The answer does not depend on how the records are cut into blocks, and no output
 later record. There is no I/O and no clock here.
 """
 
-import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from labapp.core import (
     FORECAST_EVERY_S,
-    HORIZONS_S,
     SHORT_COLUMNS,
-    Event,
     Flag,
-    Floats,
     Forecasts,
-    Kind,
-    RecentValues,
     Records,
-    State,
     Table,
     UserError,
     Wiring,
-    fault_event,
-    nans,
 )
 from labapp.monitor.detection.screen import Screen
+from labapp.monitor.edits import Edit, edits_of
 from labapp.monitor.forecast import Forecaster
+from labapp.monitor.guarded import GuardedForecaster
 from labapp.monitor.warning.evidence import ForecastBands
 from labapp.monitor.warning.seconds import Seconds, too_slow
 from labapp.monitor.warning.states import Alarms
 from labapp.rig import AlarmSettings, ForecastSettings, Rig
+from labapp.testlog import Event, State, TestState
+from labapp.testlog.events import StateChanged
 
 _SHAPE_COLUMNS = ("fundamental_ma", "third_ma", "phase_deg", "positive_peak_ma", "negative_peak_ma")
 # What the monitor reads, of which an imported session may have only the first three.
 COLUMNS = ("time_s", "rms_ma", "flags", "voltage_kv", *_SHAPE_COLUMNS, *SHORT_COLUMNS)
-_LOWER, _MEDIAN, _UPPER = map(Forecasts.COLUMNS.index, ("lower_ma", "median_ma", "upper_ma"))
-
-log = logging.getLogger(__name__)
 
 
 class Output(NamedTuple):
@@ -50,65 +41,6 @@ class Output(NamedTuple):
 
     forecasts: Forecasts
     events: list[Event]
-
-
-@dataclass
-class _Insulator:
-    """One position's forecaster, which must never take the alarms down with it."""
-
-    position: int
-    forecaster: Forecaster
-    unfinished_ma: Floats = field(default_factory=lambda: np.empty(0))
-    newest: tuple[float, float] = (np.nan, np.nan)  # band and forecast of the last whole step
-    uppers_ma: RecentValues = field(
-        default_factory=lambda: RecentValues(nans(HORIZONS_S[-1] // FORECAST_EVERY_S))
-    )
-    failing: bool = False
-    suspended: bool = False
-
-    def feed(self, rows: Table, step_ends: slice) -> tuple[Floats, ForecastBands, list[Event]]:
-        """Return what was issued at the steps' ends, and what was expected at each row."""
-        index, waiting = self.position - 1, len(self.unfinished_ma)
-        current_ma = np.where(rows["unsettled"], np.nan, rows["current_ma"][:, index])
-        joined = np.concatenate([self.unfinished_ma, current_ma])
-        whole = len(joined) // FORECAST_EVERY_S * FORECAST_EVERY_S
-        self.unfinished_ma = joined[whole:]
-        steps_ma = joined[:whole].reshape(-1, FORECAST_EVERY_S)
-        issued, faults = self._forecast(steps_ma, float(rows.time_s[-1]))
-        issued[(rows["lost"] | rows["dead"])[step_ends, index]] = np.nan
-
-        # At the reference voltage, so that a step of the voltage surprises no forecast.
-        judged = issued * rows["gain"][step_ends, None, None]
-        place = waiting + np.arange(len(rows))
-        expected_ma = self.uppers_ma.extend(judged[:, -1, _UPPER])[place // FORECAST_EVERY_S]
-        band_ma = judged[:, 1, _UPPER] - judged[:, 1, _LOWER]
-        newest = np.vstack([self.newest, np.c_[band_ma, judged[..., _MEDIAN].max(axis=1)]])
-        self.newest = tuple(newest[-1].tolist())
-        return (
-            issued,
-            ForecastBands(expected_ma, *newest[(place + 1) // FORECAST_EVERY_S].T),
-            faults,
-        )
-
-    def _forecast(self, steps_ma: Floats, now_s: float) -> tuple[Floats, list[Event]]:
-        nothing = nans(len(steps_ma), len(HORIZONS_S), len(Forecasts.COLUMNS))
-        if self.suspended or not (len(steps_ma) and self.forecaster.settings.enabled):
-            return nothing, []
-        position = self.position
-        try:
-            issued = self.forecaster.feed(steps_ma)
-        except Exception as error:  # whatever it is, the measured signals must still warn
-            log.exception("The forecaster of insulator %d failed", position)
-            self.forecaster = Forecaster.new(self.forecaster.settings)
-            reported, self.failing = self.failing, True
-            text = f"The forecaster failed ({error}) and starts again. Measured signals still warn."
-            return nothing, [] if reported else [fault_event(now_s, "forecaster", text, position)]
-        if self.failing and not np.isnan(issued).all():
-            self.failing = False
-            return issued, [
-                fault_event(now_s, "forecaster", "Forecasting again.", position, on=False)
-            ]
-        return issued, []
 
 
 class Monitor(BaseModel):
@@ -119,10 +51,10 @@ class Monitor(BaseModel):
     format_version: Literal[2] = 2
     screen: Screen
     seconds: Seconds
-    insulators: list[_Insulator]
+    insulators: list[GuardedForecaster]
     alarms: Alarms
     last_s: float | None = None
-    edits: list[tuple[float, Rig]] = []  # still to take effect
+    edits: list[Edit] = Field(default=[], exclude=True)  # still to act; the log has them too
 
     @classmethod
     def new(
@@ -141,17 +73,44 @@ class Monitor(BaseModel):
                 insulators, interval_s, wiring or Wiring(), alarms.voltage_tolerance_percent
             ),
             seconds=Seconds(interval_s),
-            insulators=[_Insulator(n + 1, Forecaster.new(forecast)) for n in range(insulators)],
+            insulators=[
+                GuardedForecaster(n + 1, Forecaster.new(forecast)) for n in range(insulators)
+            ],
             alarms=Alarms.new(insulators, alarms),
         )
 
-    def plan(self, events: Iterable[Event]) -> None:
-        """Take the changes of settings among `events`. Each holds from its own time on."""
-        for event in events:
-            if event.kind is Kind.SETTINGS and (self.last_s is None or event.time_s > self.last_s):
-                self.edits.append(
-                    (event.time_s, Rig.model_validate_json(str(event.details["rig"])))
-                )
+    @classmethod
+    def for_test(
+        cls,
+        test: TestState,
+        forecast: ForecastSettings | None = None,
+        alarms: AlarmSettings | None = None,
+    ) -> Self:
+        """Return a monitor for a test from its first record, with its own settings or others.
+
+        With other `alarms`, the changes of settings that were made during the test are left out.
+        """
+        header = test.header
+        own_forecast, own_alarms = header.settings
+        settings = (forecast or own_forecast, alarms or own_alarms)
+        monitor = cls.new(len(header.names), *settings, header.interval_s, header.wiring)
+        monitor.plan(edit for edit in edits_of(test) if not (edit.rig and alarms))
+        return monitor
+
+    def plan(self, edits: Iterable[Edit]) -> None:
+        """Take edits, of which each holds from its own time on."""
+        self.edits += [edit for edit in edits if self.last_s is None or edit.time_s > self.last_s]
+
+    def _apply(self, edit: Edit) -> list[Event]:
+        if edit.rig:
+            self.change(edit.rig)
+        if edit.switch_off:
+            self.screen.energised.announce()
+        if position := edit.new_specimen_at:
+            self.insulators[position - 1].forget()
+            self.alarms.forget(position - 1)
+            return self.screen.new_specimen(position, edit.time_s)
+        return []
 
     def change(self, rig: Rig) -> None:
         """Take a rig's settings now. A forecaster whose settings differ warms up again."""
@@ -189,18 +148,22 @@ class Monitor(BaseModel):
 
     def feed(self, records: Records) -> Output:
         """Take the next records, with gaps where there were none."""
+        outputs = []
+        while len(records) and self.edits and self.edits[0].time_s <= records.time_s[-1]:
+            edit = self.edits.pop(0)
+            first = int(np.searchsorted(records.time_s, edit.time_s))
+            before, records = (
+                self._follow(records.rows(slice(first))),
+                records.rows(slice(first, None)),
+            )
+            outputs.append(Output(before.forecasts, before.events + self._apply(edit)))
+        outputs.append(self._follow(records))
+        events = [event for output in outputs for event in output.events]
+        return Output(Forecasts.join([output.forecasts for output in outputs]), events)
+
+    def _follow(self, records: Records) -> Output:
         if not len(records):
             return Output(Forecasts.none(len(self.insulators)), [])
-        if self.edits and self.edits[0][0] <= records.time_s[-1]:
-            edits, self.edits = self.edits, []
-            before = self.feed(records.rows(records.time_s < edits[0][0]))
-            self.change(edits[0][1])
-            self.edits = edits[1:]
-            after = self.feed(records.rows(records.time_s >= edits[0][0]))
-            return Output(
-                Forecasts.join([before.forecasts, after.forecasts]), before.events + after.events
-            )
-
         self.last_s = float(records.time_s[-1])
         screened = self.screen.feed(records)
         columns = {
@@ -217,11 +180,14 @@ class Monitor(BaseModel):
         shapes = {name: records[name] for name in _SHAPE_COLUMNS if name in records.columns}
         forecasts, events = self._warn(self.seconds.feed(Table(columns | shapes)))
         # A position that comes back with its warning still up was never normal.
-        changed = {(event.time_s, event.position) for event in events if event.state}
+        changed = {
+            (event.time_s, event.position) for event in events if isinstance(event, StateChanged)
+        }
         events += [
             event
             for event in screened.events
-            if event.state is not State.NORMAL or (event.time_s, event.position) not in changed
+            if not (isinstance(event, StateChanged) and event.state is State.NORMAL)
+            or (event.time_s, event.position) not in changed
         ]
         return Output(forecasts, sorted(events, key=lambda event: (event.time_s, event.position)))
 

@@ -40,10 +40,14 @@ class Switch:
         """Return one that is off."""
         return cls(np.zeros(channels, bool))
 
+    def forget(self, index: int) -> None:
+        """Turn one channel off."""
+        self.on[index] = False
+
     def feed(self, setting: Bools, resetting: Bools) -> Bools:
         """Return for each record whether it is on."""
         if not np.where(self.on, resetting, setting).any():  # as in nearly every block
-            return np.broadcast_to(self.on, setting.shape)
+            return np.broadcast_to(self.on.copy(), setting.shape)
         on: Bools = last_of(~resetting, setting | resetting, self.on)
         self.on = np.array(on[-1])
         return on
@@ -95,6 +99,11 @@ class Debounce:
     def on(self) -> Bools:
         """For each channel, after the last record."""
         return self.switch.on
+
+    def forget(self, index: int) -> None:
+        """Turn one channel off, and count anew."""
+        self.switch.forget(index)
+        self.held.length[index] = 0
 
     def feed(self, true: Bools, false: Bools) -> list[tuple[int, int, bool]]:
         """Return the record, channel and new state of each change, in order."""

@@ -1,74 +1,62 @@
 """Turning what is wrong now into alarms that are raised once and cleared once."""
 
-import time
 from collections.abc import Mapping, Sequence
 
-from labapp.core import Event, Kind, State, fault_event
-from labapp.monitor.board import Board
 from labapp.monitor.detection import faults
 from labapp.monitor.pipeline import Monitor
+from labapp.testlog import AlarmName, Cause, Event, State, TestState, Why, cause
+from labapp.testlog.entries import Unshelved
+from labapp.testlog.events import Cleared, Fault, StateChanged, VoltageChanged
 
-Faults = dict[tuple[int, str], str]  # what is wrong now, by position and name
-
-_THE_MONITORS = ("forecaster", *faults.NAMES)  # it raises and clears these from the records
-
-_WORDING = {
-    "no data": "{} labapp keeps trying.",
-    "disk full": "Records are held in memory only ({}). Make room, and do not restart.",
-    "disk space": "{}",
-    "checkpoint": "Records are safe, but the .h5 file lags: {}",
-    "second copy": "The second copy is not up to date: {}",
-    "outputs": "The horn and trip lines are not driven: {}",
-    "monitor": "The monitor failed ({}), and restarts without forecasts.",
-    "messages": "Messages are not getting out: {}.",
-}
+_THE_MONITORS = (AlarmName.FORECASTER, *faults.NAMES)  # it raises and clears these from the records
 
 
-def worded(troubles: Mapping[str, str]) -> Faults:
-    """Return the faults of the whole chamber, from each part's trouble if it has one."""
-    return {
-        (0, n): _WORDING.get(n, "No reading: {}.").format(why) for n, why in troubles.items() if why
-    }
-
-
-def fault_changes(board: Board, found: Faults, now_s: float) -> list[Event]:
-    """Return the events that bring the alarm list into line with `found`, and end shelves."""
-    active = [(a.event.position, a.name) for a in board.active if a.event.kind is Kind.FAULT]
-    events = [
-        fault_event(now_s, n, text, p) for (p, n), text in found.items() if (p, n) not in active
+def fault_changes(test: TestState, troubles: Mapping[str, Cause | None]) -> list[Event]:
+    """Return the events that bring the alarm list into line with each part's trouble."""
+    now_s, found = test.last_s, {name: why for name, why in troubles.items() if why}
+    raised = [
+        Fault(time_s=now_s, fault=name, causes=(why,))
+        for name, why in found.items()
+        if not test.alarms.find(name)
     ]
-    for position, name in active:
-        if (position, name) not in found and name not in _THE_MONITORS:
-            events.append(fault_event(now_s, name, f"Cleared: {name}.", position, on=False))
-    for (position, name), until in board.shelves.items():
-        if time.time() >= until:
-            events.append(
-                Event(
-                    now_s, Kind.UNSHELVED, f"Shelving of {name} ran out.", position, {"alarm": name}
-                )
-            )
-    return events
+    cleared = [
+        Cleared(time_s=now_s, position=alarm.position, fault=alarm.name)
+        for alarm in test.alarms.active
+        if isinstance(alarm.event, Fault) and alarm.name not in (*found, *_THE_MONITORS)
+    ]
+    return [*raised, *cleared]
 
 
-def disagreements(monitor: Monitor, logged: Sequence[Event]) -> list[Event]:
+def shelves_run_out(test: TestState, now_s: float) -> list[Event]:
+    """Return the ends of shelves. They go by test time, which no change of the PC's clock moves."""
+    return [
+        Unshelved(time_s=test.last_s, position=shelf.position, alarm=shelf.alarm)
+        for shelf in test.alarms.shelves.values()
+        if now_s >= shelf.until_s
+    ]
+
+
+def disagreements(monitor: Monitor, test: TestState) -> Sequence[Event]:
     """Return the events that bring the log into line with a monitor rebuilt from the records.
 
     Another version of labapp, or a monitor without its forecasts, may have judged them otherwise.
     The monitor reports only changes, so an alarm that is up in it alone would never sound.
     """
-    board, now_s, events = Board(), monitor.last_s or 0.0, []
-    board.feed(event for event in logged if event.state)
-    reason = "As judged anew from the records."
-    for position in range(1, len(monitor.insulators) + 1):
-        state = monitor.state(position)
+    now_s, why = monitor.last_s or 0.0, (cause(Why.JUDGED_ANEW),)
+    events: list[Event] = []
+    for position, place in test.positions.items():
+        state, logged = (
+            monitor.state(position),
+            place.change.state if place.change else State.NORMAL,
+        )
         # A flashover is never logged twice, nor in hindsight.
-        if state is not board.state(position) and state is not State.FLASHED_OVER:
-            events.append(Event(now_s, Kind.STATE, reason, position, {"state": state.value}))
-    last = {(e.position, str(e.details["fault"])): e for e in logged if "fault" in e.details}
-    was = {key for key, e in last.items() if e.kind is Kind.FAULT and key[1] in faults.NAMES}
+        if state is not logged and state is not State.FLASHED_OVER:
+            events.append(StateChanged(time_s=now_s, position=position, state=state, causes=why))
+    was = {key for key in test.alarms.faults if key[1] in faults.NAMES}
     now = monitor.screen.faults()
     for position, name in sorted(was ^ now):
-        on = (position, name) in now
-        text = f"{name.capitalize() if on else f'Cleared: {name}'}. {reason}"
-        events.append(fault_event(now_s, name, text, position, on=on))
+        kind = Fault if (position, name) in now else Cleared
+        events.append(kind(time_s=now_s, position=position, fault=name, causes=why))
+    if (on := monitor.screen.energised.on) != test.energised_clock.voltage_on:
+        events.append(VoltageChanged(time_s=now_s, on=on, since_s=now_s, causes=why))
     return events

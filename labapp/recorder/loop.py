@@ -1,123 +1,92 @@
 """The recorder's main loop: the only writer of the journal."""
 
-import logging
 import math
 import threading
 import time
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Protocol
 
-from labapp.core import Event, Flag, Kind, Records, UserError
+from labapp.core import Records, UserError
 from labapp.core.queues import drain
-from labapp.monitor.board import Board
+from labapp.recorder import plan
 from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.acquisition.thread import Acquisition
 from labapp.recorder.alerts.annunciator import Annunciator
-from labapp.recorder.client import receive
-from labapp.recorder.commands import Control, interpret
-from labapp.recorder.faults import Faults, fault_changes, worded
-from labapp.recorder.monitoring import Monitoring
+from labapp.recorder.desk import CommandDesk
+from labapp.recorder.faults import fault_changes, shelves_run_out
+from labapp.recorder.logkeeper import LogKeeper, Report
+from labapp.recorder.monitoring import MonitorKeeper
 from labapp.recorder.opening import OpenHardware
-from labapp.recorder.status import Status, write_status
+from labapp.recorder.status import StatusWriter
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.recorder.storage.disk import DiskWatch
 from labapp.recorder.storage.store import Batch, Store
 from labapp.session import Journal
+from labapp.testlog import AlarmName, Cause, Entry, Event, Why, cause, commands
+from labapp.testlog.entries import Ended, Paused
+from labapp.testlog.events import Flashover, PossibleFlashover
 
 _POLL_S = 0.1
-_SILENCE_S = 3.0
-_STOPPING_S = 5.0
-_STATUS_EVERY_S = 0.4
-
-log = logging.getLogger(__name__)
-
-
-class Report(Protocol):
-    """Where the recorder's progress goes."""
-
-    def saved(self, records: int) -> None:
-        """So many records are safe on disk."""
-
-    def event(self, event: Event) -> None:
-        """Something has happened."""
-
-    def say(self, text: str) -> None:
-        """The user should know this."""
+_STOPPING_S = 5.0  # a driver can hang
 
 
 class Recorder:
-    """Saves what the other threads deliver, raises faults, and obeys the window's commands."""
+    """Saves what the other threads deliver, raises faults, and obeys commands."""
 
     def __init__(
         self,
         path: Path,
-        opened: OpenHardware,
+        hardware: OpenHardware,
         journal: Journal,
         checkpoints: Checkpoints,
         report: Report,
     ) -> None:
-        self._path, self._opened, self._journal = path, opened, journal
-        self._checkpoints, self._report = checkpoints, report
-        self._header = journal.header.model_copy(
-            update={"rig": opened.rig, "calibration": opened.calibration}
-        )
-        self._now_s = opened.first_s
-        self._annunciator = Annunciator(opened, path.name)
+        self._hardware, self._checkpoints, self._report = hardware, checkpoints, report
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
+        self._test = journal.state()
         self._store = Store(path, journal)
-        self._disk = DiskWatch(path, opened.rig)
-        self._board = Board()
-        self._board.feed(journal.events(0, journal.counts()["events"]))
-        self._capturer = Capturer(path, opened.rig.storage)
-        wanted = math.ceil(opened.duration_s) - self._store.saved if opened.duration_s else math.inf
-        self._acquisition = Acquisition(opened, self._capturer, wanted, self._inbox.put)
-        self._monitoring = Monitoring(path, journal, self._inbox.put)
-        self._monitor_trouble, self._replaced_at = "", -math.inf
-        self._current_ma: list[float] = []
-        self._clipped: list[bool] = []
-        self._status_at = 0.0
-        self._last_word: tuple[Kind, str] | None = None
+        self._disk = DiskWatch(path, hardware.rig)
+        self._annunciator = Annunciator(hardware, path.name)
+        self._keeper = LogKeeper(self._test, self._store, self._annunciator, report, self._react)
+        self._desk = CommandDesk(path, self._keeper, self._act)
+        self._capturer = Capturer(path, hardware.rig.storage)
+        self._acquisition = Acquisition(hardware, self._capturer, self._inbox.put)
+        self._monitor = MonitorKeeper(path, journal, self._inbox.put)
+        self._status = StatusWriter(path)
+        self._last_word: Entry | None = None
         self._stop_by = math.inf
 
     def run(self, interrupted: threading.Event) -> bool:
         """Record, and return whether the test has ended."""
-        self._take(
-            Batch(
-                events=list(self._opened.events),
-                notes={"duration_s": str(self._opened.duration_s or "")},
-            )
-        )
-        for text in receive(self._path):  # left for an earlier recorder: keep what was entered
-            if isinstance(entry := interpret(text, self._now_s, self._header), Event):
-                self._take(Batch(events=[entry]))
-        self._monitoring.start()
+        self._keeper.log(*self._hardware.events)
+        self._desk.answer(self._hardware.first_s)  # what was left for an earlier recorder
+        self._acquisition.wanted = plan.records_wanted(self._test, self._store.saved)
+        self._follow_plan()
+        self._monitor.start()
         self._acquisition.start()
         while self._acquisition.is_alive() and time.monotonic() < self._stop_by:
             self._step(interrupted)
-            for command in receive(self._path):
-                self._obey(command)
-            self._take(Batch(events=fault_changes(self._board, self._faults(), self._now_s)))
-            self._replace_monitor()
+            now_s = max(self._acquisition.now_s(), self._test.last_s)
+            if not self._last_word:  # from then on, whoever sent a command finds the test stopped
+                self._desk.answer(now_s)
+            self._keeper.log(*fault_changes(self._test, self._troubles()))
+            self._keeper.log(*shelves_run_out(self._test, now_s))
+            self._follow_plan()
+            self._monitor.replace_if_failed(self._store.finished)
             self._checkpoints.poll()
 
         self._step(interrupted)
-        self._monitoring.finish()
-        while self._monitoring.is_alive() and not self._monitoring.trouble:
-            self._monitoring.join(_POLL_S)
-        kind, text = self._last_word or (Kind.ENDED, "The planned duration was reached.")
-        self._inbox.put(
-            Batch(
-                events=[Event(self._now_s, kind, text)],
-                notes={"ended": "yes"} if kind is Kind.ENDED else {},
-            )
-        )
+        self._monitor.finish()
         self._step(interrupted)
-        self._annunciator.tell(f"Recording has stopped. {text}")
+        last_word = self._last_word or Ended(causes=(cause(plan.why_ended(self._test)),))
+        last_s = self._test.last_s
+        entered_s = last_s if last_word.by else None
+        self._keeper.log(last_word.model_copy(update={"time_s": last_s, "entered_s": entered_s}))
+        self._annunciator.tell(f"Recording has stopped. {last_word.text}")
         self._capturer.close()
         self._wait_for_the_disk(interrupted)
         self._annunciator.close()
-        return kind is Kind.ENDED
+        return self._test.ended
 
     def _step(self, interrupted: threading.Event) -> None:
         items = drain(self._inbox, _POLL_S)
@@ -126,115 +95,73 @@ class Recorder:
             if not isinstance(item, Records):
                 batch.add(item if isinstance(item, Batch) else Batch(events=[item]))
         if parts := [item for item in items if isinstance(item, Records)]:
-            records = Records.join(parts)
+            records = self._status.newest = Records.join(parts)
             batch.add(Batch({"records": records}, notes={"saved_at": repr(time.time())}))
-            self._now_s = float(records.time_s[-1])
-            self._current_ma = records["rms_ma"][-1].tolist()
-            self._clipped = (records["flags"][-1] & Flag.CLIPPED.value > 0).tolist()
-        self._take(batch)
+        self._keeper.take(batch)
+        self._monitor.logged(batch)
         if parts:
-            self._monitoring.give(records)
+            self._monitor.give(records)
         if interrupted.is_set():
             interrupted.clear()
-            self._stop(Kind.PAUSED, "Paused by Ctrl-C or a shutdown.")
+            self._stop(Paused(causes=(cause(Why.SIGNAL),)))
         self._show()
         time.sleep(_POLL_S / 2)  # so that a fast simulation commits in batches
 
-    def _take(self, batch: Batch) -> None:
-        """Log and commit a batch. Alarms do not wait for the disk."""
-        for event in batch.events:
-            log.info(
-                "At %.0f s, position %d, %s: %s",
-                event.time_s,
-                event.position,
-                event.state or event.kind,
-                event.text,
-            )
-            self._report.event(event)
-            self._annunciator.announce(self._board.feed([event]))
-            if event.kind is Kind.SETTINGS:
-                self._header = self._header.after([event])
-                self._monitoring.give(event)
-            if event.flashover_s is not None or event.kind is Kind.POSSIBLE_FLASHOVER:
-                self._capturer.flashover(float(event.details.get("at_s", event.flashover_s or 0)))
-                self._checkpoints.request()
-        if batch != Batch():
-            self._store.add(batch)
-        for event in self._store.flush():
-            self._inbox.put(event)
-        self._report.saved(self._store.saved)
+    def _react(self, event: Event) -> None:
+        self._monitor.give(event)
+        if isinstance(event, Flashover | PossibleFlashover):
+            at_s = event.flashover_s if isinstance(event, Flashover) else event.at_s
+            self._capturer.flashover(at_s)
+            self._checkpoints.request()
 
-    def _stop(self, kind: Kind, text: str) -> None:
-        self._last_word = self._last_word or (kind, text)
+    def _act(self, command: commands.Command, entry: Entry | None) -> None:
+        if isinstance(command, commands.Checkpoint):
+            self._checkpoints.request(at_once=True)
+        elif isinstance(command, commands.Capture):
+            self._capturer.demand()
+        elif isinstance(entry, Paused | Ended):
+            if self._last_word:
+                raise UserError("The recorder is already stopping. Try again in a moment.")
+            self._stop(entry)
+        elif entry:
+            self._keeper.log(entry)
+
+    def _stop(self, last_word: Entry | None) -> None:
+        self._last_word = self._last_word or last_word
         self._acquisition.stopping.set()
-        self._stop_by = min(self._stop_by, time.monotonic() + _STOPPING_S)  # a driver can hang
+        self._stop_by = min(self._stop_by, time.monotonic() + _STOPPING_S)
 
-    def _obey(self, text: str) -> None:
-        match interpret(text, self._now_s, self._header):
-            case Control.END:
-                self._stop(Kind.ENDED, "Ended by the operator.")
-            case Control.PAUSE:
-                self._stop(Kind.PAUSED, "Paused by the operator.")
-            case Control.CHECKPOINT:
-                self._checkpoints.request(at_once=True)
-            case Control.CAPTURE:
-                self._capturer.demand()
-            case Event() as event:
-                self._take(Batch(events=[event]))
+    def _follow_plan(self) -> None:
+        monitored_s = self._monitor.monitored_s
+        self._acquisition.planned_end_s = plan.energised_until_s(self._test, monitored_s)
+        if self._acquisition.planned_end_s <= monitored_s + 1:
+            self._stop(None)
 
-    def _faults(self) -> Faults:
-        """Return everything that is wrong now."""
+    def _troubles(self) -> dict[str, Cause | None]:
+        """Return what is wrong now with each part, by the name of its alarm."""
         if self._disk.look():
             self._store.make_reserve()
-        opened, acquisition, messenger = (
-            self._opened,
-            self._acquisition,
-            self._annunciator.messenger,
-        )
-        silent = time.monotonic() - acquisition.delivered_at > _SILENCE_S / min(opened.speed, 1)
-        if not (self._monitoring.reduced_until or self._monitoring.trouble):
-            self._monitor_trouble = ""
-        troubles = {
-            "no data": acquisition.trouble or ("The device sends nothing." if silent else ""),
-            "disk full": self._store.trouble,
-            "disk space": self._disk.trouble,
-            "checkpoint": self._checkpoints.trouble,
-            "second copy": self._checkpoints.copy_trouble,
-            "outputs": opened.outputs.trouble if opened.outputs else "",
-            "monitor": self._monitor_trouble,
-            "messages": messenger.trouble if messenger else "",
+        outputs, messenger = self._hardware.outputs, self._annunciator.messenger
+        troubles: dict[str, Cause | None] = {
+            AlarmName.NO_DATA: self._acquisition.trouble,
+            AlarmName.DISK_FULL: _failure(Why.DISK_FULL, self._store.error),
+            AlarmName.DISK_SPACE: self._disk.trouble,
+            AlarmName.CHECKPOINT: _failure(Why.CHECKPOINT_FAILED, self._checkpoints.error),
+            AlarmName.SECOND_COPY: _failure(Why.COPY_FAILED, self._checkpoints.copy_error),
+            AlarmName.OUTPUTS: _failure(Why.OUTPUTS_FAILED, outputs.trouble if outputs else ""),
+            AlarmName.MONITOR: self._monitor.trouble,
+            AlarmName.MESSAGES: messenger.trouble if messenger else None,
         }
-        for quantity, meter in opened.instruments.meters.items():
-            troubles[f"{quantity.replace('_', ' ')} meter"] = meter.trouble()
-        return worded(troubles)
-
-    def _replace_monitor(self) -> None:
-        if not (trouble := self._monitoring.trouble):
-            return
-        self._monitor_trouble = trouble
-        if self._store.finished and time.monotonic() - self._replaced_at > 60:
-            self._monitoring.abandoned, self._replaced_at = True, time.monotonic()
-            self._monitoring = Monitoring(self._path, self._journal, self._inbox.put, reduced=True)
-            self._monitoring.start()
+        for quantity, meter in self._hardware.instruments.meters.items():
+            name = f"{quantity.replace('_', ' ')} meter"
+            troubles[name] = _failure(Why.METER_FAILED, meter.trouble())
+        return troubles
 
     def _show(self) -> None:
         """Sound the alarms, and tell the window."""
-        board, sounder = self._board, self._annunciator.sounder
-        self._annunciator.follow(board, self._now_s, self._store.saved)
-        if time.monotonic() - self._status_at >= _STATUS_EVERY_S:
-            self._status_at = time.monotonic()
-            positions = range(1, len(self._header.names) + 1)
-            status = Status(
-                self._store.held,
-                self._current_ma,
-                self._clipped,
-                [board.state(p).value for p in positions],
-                [board.headline(p, live=True) for p in positions],
-                [alarm.event.text for alarm in board.active if not alarm.event.position],
-                bool(sounder and sounder.mute),
-                self._acquisition.latest,
-            )
-            write_status(self._path, status)
+        self._annunciator.follow(self._test, self._store.saved)
+        held, waveform = self._store.held, self._acquisition.latest
+        self._status.publish(self._test, held, self._annunciator.mute, waveform)
 
     def _wait_for_the_disk(self, interrupted: threading.Event) -> None:
         if not self._store.finished:
@@ -245,7 +172,11 @@ class Recorder:
         while not self._store.finished:
             if interrupted.wait(_POLL_S):
                 raise UserError(
-                    f"{self._store.held:,} records could not be saved: {self._store.trouble}."
+                    f"{self._store.held:,} records could not be saved: {self._store.error}."
                 )
-            self._take(Batch())
+            self._keeper.log()
             self._show()
+
+
+def _failure(why: Why, error: str) -> Cause | None:
+    return cause(why, error=error) if error else None

@@ -5,24 +5,32 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
 
-from labapp.core import Event, Records
+from labapp.core import Records
 from labapp.core.queues import drain
+from labapp.monitor.edits import Edit, edits_in, edits_of
 from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.recorder.faults import disagreements
 from labapp.recorder.storage.store import Batch
 from labapp.session import Journal, open_session
+from labapp.testlog import Cause, Event, Why, cause
 
 PATIENCE_S = 10.0
 _RETRY_FORECASTS_S = 600
+_REPLACE_EVERY_S = 60
 _SAVE_EVERY_RECORDS = 1800
 _BLOCK_RECORDS = 2**13
 _REST_S = 0.2  # lets a fast simulation's records gather into cheaper blocks
 
 log = logging.getLogger(__name__)
+
+
+class _Finish:
+    """Asks the thread to end."""
 
 
 class Monitoring(threading.Thread):
@@ -37,33 +45,32 @@ class Monitoring(threading.Thread):
     ) -> None:
         super().__init__(name="monitor", daemon=True)
         self._path, self._deliver = path, deliver
-        self._inbox: SimpleQueue[Records | Event | None] = SimpleQueue()
-        counts = journal.counts()
-        self._stored, self._events = counts["records"], journal.events(0, counts["events"])
-        self._header = journal.header
+        self._inbox: SimpleQueue[Records | Edit | _Finish] = SimpleQueue()
+        self._stored, self._test = journal.counts()["records"], journal.state()
         self._saved_state = journal.note("monitor_state")
         self._saved_rows = journal.records_until(float(journal.note("monitor_state_s") or "-inf"))
         self._reported_rows = journal.records_until(float(journal.note("monitored_s") or "-inf"))
         self._unsaved = 0
         self._busy_since = math.inf
-        self.reduced_until = time.monotonic() + _RETRY_FORECASTS_S if reduced else 0.0
+        self.reduced, self._started_at = reduced, time.monotonic()
         self.abandoned = False
         self._error = ""
 
     @property
-    def trouble(self) -> str:
+    def trouble(self) -> Cause | None:
         """Why it is of no more use, if it is not."""
-        if time.monotonic() - self._busy_since > PATIENCE_S:
-            return self._error or f"it took more than {PATIENCE_S:g} s over one step"
-        return self._error
+        if self._error:
+            return cause(Why.MONITOR_FAILED, error=self._error)
+        hung = time.monotonic() - self._busy_since > PATIENCE_S
+        return cause(Why.MONITOR_HUNG, patience_s=PATIENCE_S) if hung else None
 
-    def give(self, item: Records | Event) -> None:
-        """Add the next records, or a change of settings."""
+    def give(self, item: Records | Edit) -> None:
+        """Add the next records, or an edit."""
         self._inbox.put(item)
 
     def finish(self) -> None:
         """Ask the thread to end once it has caught up."""
-        self._inbox.put(None)
+        self._inbox.put(_Finish())
 
     def run(self) -> None:
         try:
@@ -72,15 +79,15 @@ class Monitoring(threading.Thread):
                 items = drain(self._inbox, wait_s=None)
                 for kind, group in groupby(items, type):
                     same = list(group)
-                    monitor.plan(item for item in same if isinstance(item, Event))
+                    monitor.plan(item for item in same if isinstance(item, Edit))
                     if kind is Records:
                         self._feed(
                             monitor, Records.join([i for i in same if isinstance(i, Records)])
                         )
-                if items[-1] is None:
+                if any(isinstance(item, _Finish) for item in items):
                     return
-                if 0 < self.reduced_until < time.monotonic():
-                    self.reduced_until = 0.0
+                if self.reduced and time.monotonic() - self._started_at > _RETRY_FORECASTS_S:
+                    self.reduced = False
                     monitor.resume_forecasts()
                 time.sleep(_REST_S)
         except Exception as error:  # the recorder raises an alarm, and records on
@@ -90,18 +97,16 @@ class Monitoring(threading.Thread):
     def _catch_up(self) -> Monitor:
         try:
             monitor, done = Monitor.restore(self._saved_state or ""), self._saved_rows
+            monitor.plan(edits_of(self._test))
         except ValueError:  # none yet, or another version's: the records can rebuild it
-            header = self._header
-            monitor = Monitor.new(len(header.names), *header.settings, wiring=header.wiring)
-            done = 0
-        monitor.plan(self._events)
-        if self.reduced_until:
+            monitor, done = Monitor.for_test(self._test), 0
+        if self.reduced:
             monitor.suspend_forecasts()
         else:
             monitor.resume_forecasts()
         self._read(monitor, done, self._reported_rows, report=False)
-        if (changes := disagreements(monitor, self._events)) and not self.abandoned:
-            self._deliver(Batch(events=changes))
+        if (changes := disagreements(monitor, self._test)) and not self.abandoned:
+            self._deliver(Batch(events=list(changes)))
         self._read(monitor, max(done, self._reported_rows), self._stored, report=True)
         return monitor
 
@@ -125,3 +130,44 @@ class Monitoring(threading.Thread):
             self._unsaved = 0
             notes |= {"monitor_state": monitor.save(), "monitor_state_s": repr(monitor.last_s)}
         self._deliver(Batch({"forecasts": output.forecasts}, output.events, notes))
+
+
+class MonitorKeeper:
+    """Keeps one monitoring thread going, and knows how far its findings have been logged."""
+
+    def __init__(self, path: Path, journal: Journal, deliver: Callable[[Batch], None]) -> None:
+        self._new_thread = partial(Monitoring, path, journal, deliver)
+        self._thread = self._new_thread()
+        self._replaced_at = -math.inf
+        self.trouble: Cause | None = None  # it stands for as long as there are no forecasts
+        self.monitored_s = float(journal.note("monitored_s") or -1)  # the first record is at 0
+
+    def start(self) -> None:
+        """Begin to catch up."""
+        self._thread.start()
+
+    def give(self, item: Records | Event) -> None:
+        """Pass on the next records, or an event if it changes what the monitor does."""
+        for each in [item] if isinstance(item, Records) else edits_in([item]):
+            self._thread.give(each)
+
+    def logged(self, batch: Batch) -> None:
+        """Note that a batch is in the log."""
+        self.monitored_s = float(batch.notes.get("monitored_s", self.monitored_s))
+
+    def replace_if_failed(self, all_on_disk: bool) -> None:
+        """A new thread catches up from the journal, so it must wait until that is whole."""
+        if not (trouble := self._thread.trouble):
+            self.trouble = self.trouble if self._thread.reduced else None
+            return
+        self.trouble = trouble
+        if all_on_disk and time.monotonic() - self._replaced_at > _REPLACE_EVERY_S:
+            self._thread.abandoned, self._replaced_at = True, time.monotonic()
+            self._thread = self._new_thread(reduced=True)
+            self._thread.start()
+
+    def finish(self) -> None:
+        """Wait until it has caught up, or has failed."""
+        self._thread.finish()
+        while self._thread.is_alive() and not self._thread.trouble:
+            self._thread.join(_REST_S)

@@ -5,24 +5,25 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from filelock import Timeout
 
-from labapp.core import CONDITIONS, Event, Forecasts, Kind, Records, UserError, gap_event, hms
+from labapp.core import CONDITIONS, Forecasts, Records, UserError, hms, local_now
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.checks import check_rig
-from labapp.recorder.acquisition.clocks import moment
+from labapp.recorder.acquisition.clocks import clock_now
 from labapp.recorder.acquisition.sources import Instruments, devices_held, make_source, open_outputs
 from labapp.recorder.client import recorder_lock
-from labapp.recorder.commands import settings_event
 from labapp.recorder.storage.disk import free_bytes
 from labapp.recorder.storage.store import reserve_file
 from labapp.rig import Calibration, Rig, Sheet, load_rig
-from labapp.session import Header, Journal, has_journal, open_session, refuse_existing
+from labapp.session import Journal, has_journal, open_session, refuse_existing
+from labapp.testlog import Cause, Event, Header, Phase, TestState, Why, cause
+from labapp.testlog.entries import Planned, Resumed, SettingsChanged, Started
+from labapp.testlog.events import Check, Gap
 from labapp_drivers import Source, Stream
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Request:
     seed: int | None = None
     resume: bool = False
     sheet: Sheet | None = None
+    energised_s: float | None = None  # in the whole session
+    by: str = ""  # by default the test sheet's operator
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,6 @@ class OpenHardware:
     speed: float
     first_s: float = 0.0
     events: tuple[Event, ...] = ()
-    duration_s: float | None = None
     after_crash: bool = False  # the records before `first_s` were not ended by a pause
 
     @property
@@ -85,7 +87,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     _refuse_simulator_options(request, rig)
     calibration = Calibration.newest(rig, request.calibration_folder)
     # Only a device that will not run stops the start: a doubtful test is better than none.
-    findings = check_rig(rig, calibration, request.path, request.duration_s)
+    findings = check_rig(rig, calibration, request.path, request.duration_s or request.energised_s)
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
     opened = _open_hardware(
         rig, calibration, request.calibration_folder, seed, request.speed or 1.0, 0, stack
@@ -94,7 +96,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     header = Header(
         origin="simulated" if stream.simulated else "measured",
         names=rig.names,
-        started=datetime.now().astimezone(),
+        started=local_now(),
         source={**stream.identity, "sample_rate_hz": repr(stream.rate_hz)},
         rig=rig,
         calibration=calibration,
@@ -103,18 +105,25 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     examples = {"records": opened.example(), "forecasts": Forecasts.none(len(rig.names))}
     notes = {
         "calibration_folder": str(request.calibration_folder.resolve()),
-        "duration_s": str(request.duration_s or ""),
         "speed": str(opened.speed),
     }
     journal = stack.enter_context(closing(Journal.create(request.path, header, examples, notes)))
     _lock(request.path, stack)
-    events = [
-        Event(0.0, Kind.STARTED, f"Started on {rig.name}.", 0, {"clock": moment(time.time())})
-    ]
-    events += [
-        Event(0.0, Kind.CHECK, f"{f.subject}: {f.text}") for f in findings if f.verdict != "ok"
-    ]
-    return replace(opened, events=tuple(events), duration_s=request.duration_s), journal
+    by, now = request.by or sheet.operator, clock_now()
+    events: list[Event] = [Started(clock=now, rig_name=rig.name, by=by, entered_at=now)]
+    events += _new_plan(request, Planned(), 0.0, by)
+    events += [Check(subject=f.subject, causes=f.causes) for f in findings if f.verdict != "ok"]
+    return replace(opened, events=tuple(events)), journal
+
+
+def _new_plan(request: Request, was: Planned, now_s: float, by: str) -> list[Event]:
+    """A planned length that is given replaces the whole of the earlier plan."""
+    lengths_s = (request.duration_s, request.energised_s)
+    if not any(lengths_s) or lengths_s == (was.duration_s, was.energised_s):
+        return []
+    duration_s, energised_s = lengths_s
+    signed = Planned(time_s=now_s, by=by, entered_at=clock_now())
+    return [signed.model_copy(update={"duration_s": duration_s, "energised_s": energised_s})]
 
 
 def open_journal(path: Path, stack: ExitStack) -> Journal:
@@ -138,19 +147,20 @@ def open_journal(path: Path, stack: ExitStack) -> Journal:
 
 def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHardware:
     """Carry on after the last record. The time that has passed since becomes a gap."""
-    counts = journal.counts()
-    logged = journal.events(0, counts["events"])
-    was = journal.header.after(logged)
-    assert was.rig is not None
-    if request.duration_s and request.duration_s < counts["records"]:
-        raise UserError(
-            f"{request.path} already holds {hms(counts['records'])}. --duration is the "
-            "length of the "
-            "whole test, so give a longer one, or none."
-        )
-    rig = was.sheet.narrow(request.rig) if request.rig else was.rig
+    header, test, count = journal.header, journal.state(), journal.counts()["records"]
+    assert test.rig is not None
+    for option, planned_s, done_s in (
+        ("--duration", request.duration_s, count),
+        ("--energised", request.energised_s, test.energised_s),
+    ):
+        if planned_s and planned_s < done_s:
+            raise UserError(
+                f"{request.path} already holds {hms(done_s)}. {option} is the length of the whole "
+                "test, so give a longer one, or none."
+            )
+    rig = header.sheet.narrow(request.rig) if request.rig else test.rig
     _refuse_simulator_options(request, rig)
-    if _wiring(rig) != _wiring(was.rig):
+    if _wiring(rig) != _wiring(test.rig):
         raise UserError(
             f"This rig's inputs, names or pulse bins differ from those of {request.path}. "
             "Resume without --rig, or start a new session."
@@ -160,32 +170,49 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         if request.rig
         else Path(journal.note("calibration_folder") or "")
     )
-    calibration = Calibration.newest(rig, folder, was.calibration)
-    seed, speed = int(was.source.get("seed", 0)), request.speed or float(journal.note("speed") or 1)
-    opened = _open_hardware(rig, calibration, folder, seed, speed, counts["records"], stack)
-    if opened.stream.simulated != (was.origin == "simulated"):
+    calibration = Calibration.newest(rig, folder, test.calibration)
+    seed, speed = (
+        int(header.source.get("seed", 0)),
+        request.speed or float(journal.note("speed") or 1),
+    )
+    opened = _open_hardware(rig, calibration, folder, seed, speed, count, stack)
+    if opened.stream.simulated != (header.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
-    journal.upgrade(opened.example())
-    first_s, events, paused = 0.0, [], True
-    if count := counts["records"]:
-        next_s = float(journal.read("records", count - 1, count).time_s[0]) + 1
+    journal.add_columns(opened.example())
+    first_s, by, now = 0.0, request.by, clock_now()
+    events: list[Event] = []
+    if count:
         # A clock that was set back shortens the gap, but cannot turn time round.
-        first_s = next_s + max(round(time.time() - float(journal.note("saved_at") or 0)), 1)
-        last = next((e for e in reversed(logged) if e.kind in (Kind.PAUSED, Kind.RESUMED)), None)
-        crash = "The recorder stopped without warning: a crash, a restart or a power cut."
-        paused = last is not None and last.kind is Kind.PAUSED
-        events.append(gap_event(next_s, first_s, last.text if last and paused else crash))
-    details = {"clock": moment(time.time()), "device": opened.stream.identity["device"]}
-    events.append(Event(first_s, Kind.RESUMED, "Resumed.", 0, details))
-    if (rig, calibration) != (was.rig, was.calibration):
-        changed = [name for name, value in rig if value != getattr(was.rig, name)]
-        changed += ["calibration"] * (calibration != was.calibration)
-        events.append(settings_event(first_s, f"Changed: {', '.join(changed)}.", rig, calibration))
-    duration_s = request.duration_s or float(journal.note("duration_s") or 0)
-    return replace(
-        opened, first_s=first_s, events=tuple(events), duration_s=duration_s, after_crash=not paused
-    )
+        first_s = test.end_s + max(round(time.time() - float(journal.note("saved_at") or 0)), 1)
+        events.append(Gap(from_s=test.end_s, time_s=first_s, causes=_why_stopped(test)))
+    device = opened.stream.identity["device"]
+    events.append(Resumed(time_s=first_s, clock=now, device=device, by=by, entered_at=now))
+    events += _new_plan(request, test.plan, first_s, by)
+    if (rig, calibration) != (test.rig, test.calibration):
+        changed = [name for name, value in rig if value != getattr(test.rig, name)]
+        if calibration != test.calibration:
+            changed.append("calibration")
+        change = SettingsChanged(
+            time_s=first_s,
+            causes=(cause(Why.PARTS_CHANGED, keys=", ".join(changed)),),
+            rig=rig,
+            calibration=calibration,
+            by=by,
+            entered_at=now,
+        )
+        events.append(change)
+    crashed = bool(count) and test.phase is not Phase.PAUSED
+    return replace(opened, first_s=first_s, events=tuple(events), after_crash=crashed)
+
+
+def _why_stopped(test: TestState) -> tuple[Cause, ...]:
+    pause = test.last_pause
+    if not (pause and test.phase is Phase.PAUSED):
+        return (cause(Why.CRASH),)
+    if pause.as_written:
+        return (cause(Why.ERROR, error=pause.as_written),)
+    return pause.causes or (cause(Why.PAUSE, by=pause.by, reason=pause.reason),)
 
 
 def _wiring(rig: Rig) -> object:

@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from labapp.core import UserError
 from labapp.core.files import rename
-from labapp.recorder.loop import Recorder, Report
+from labapp.recorder.logkeeper import Report
+from labapp.recorder.loop import Recorder
 from labapp.recorder.opening import Request, open_journal, open_new, open_resumed
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.session import LOG_NAME, journal_folder
@@ -33,7 +34,7 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
             if request.resume:
                 journal = open_journal(path, stack)
                 # If it has ended, only the sealing was cut short.
-                opened = None if journal.note("ended") else open_resumed(request, journal, stack)
+                opened = None if journal.state().ended else open_resumed(request, journal, stack)
             else:
                 opened, journal = open_new(request, stack)
         except sqlite3.Error as error:
@@ -49,17 +50,17 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
                 stack.enter_context(_awake())
             ended = Recorder(path, opened, journal, checkpoints, report).run(interrupted)
         checkpoints.finish(seal=ended)
-        if checkpoints.copy_trouble:
-            log.error("No second copy: %s", checkpoints.copy_trouble)
-    if checkpoints.trouble:
+        if checkpoints.copy_error:
+            log.error("No second copy: %s", checkpoints.copy_error)
+    if checkpoints.error:
         raise UserError(
             f"Every record is safe in the journal, but {path} could not be written: "
-            f"{checkpoints.trouble}\nPut that right, then run `labapp record --resume` on it."
+            f"{checkpoints.error}\nPut that right, then run `labapp record --resume` on it."
         )
     if ended:
         _remove_journal(path)
-    if checkpoints.copy_trouble:
-        report.say(f"The second copy is not up to date: {checkpoints.copy_trouble}")
+    if checkpoints.copy_error:
+        report.say(f"The second copy is not up to date: {checkpoints.copy_error}")
     return ended
 
 

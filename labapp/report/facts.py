@@ -1,5 +1,6 @@
 """What the report says, worked out from a session."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,100 +8,77 @@ from pathlib import Path
 import numpy as np
 
 from labapp.backtest import Backtest, backtest, score
-from labapp.core import (
-    CONDITIONS,
-    Event,
-    Flag,
-    Floats,
-    Forecasts,
-    Ints,
-    Kind,
-    Records,
-    UserError,
-    corrected,
-)
-from labapp.session import Header, Session, Summary, open_session
+from labapp.core import CONDITIONS, Flag, Ints, Records, UserError
+from labapp.session import Session, open_session
+from labapp.testlog import TestState
+from labapp.testlog.specimens import Outcome
+
+_PEAKS = ("rms_ma", "positive_peak_ma", "negative_peak_ma")
+_CHARGES = ("positive_charge_mc", "negative_charge_mc")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Totals:
-    """Per insulator, over the whole test. Without waveforms the peak is the highest RMS."""
+    """Of one specimen. Without waveforms the peak is the highest RMS, and there are no pulses."""
 
-    peak_ma: Floats
-    clipped: Floats
-    charge_mc: Floats | None
-    pulses: Ints | None
+    peak_ma: float = math.nan
+    clipped: bool = False
+    charge_mc: float = 0.0
+    pulses: Ints | None = None
+
+    def add(self, own: Records) -> None:
+        """Take some of its records."""
+        for name in set(_PEAKS) & set(own.columns):
+            self.peak_ma = float(np.fmax.reduce(np.abs(own[name]), initial=self.peak_ma))
+        self.clipped |= bool((own["flags"] & Flag.CLIPPED.value).any())
+        if "pulses" in own.columns:
+            self.charge_mc += sum(float(np.nansum(own[n], dtype=np.float64)) for n in _CHARGES)
+            pulses = own["pulses"].sum(axis=0, dtype=np.int64)
+            self.pulses = pulses if self.pulses is None else self.pulses + pulses
 
 
 @dataclass(frozen=True)
 class Facts:
     """A session, read and scored."""
 
-    header: Header
-    ended: bool
-    events: list[Event]
-    summary: Summary
+    test: TestState
     result: Backtest
     chamber: Records  # the voltage and the conditions that were measured
-    totals: Totals
+    specimens: list[tuple[Outcome, Totals]]
     remark: str  # on where the alarms and forecasts come from
-
-    @property
-    def salinity_steps(self) -> list[Event]:
-        """The steps as last corrected, in order of time."""
-        void = corrected(self.events)
-        steps = [e for n, e in enumerate(self.events) if e.kind is Kind.SALINITY and n not in void]
-        return sorted(steps, key=lambda step: step.time_s)
-
-    def salinity_at(self, time_s: float) -> str:
-        """Return the salinity in force at a time."""
-        steps = [step for step in self.salinity_steps if step.time_s <= time_s]
-        return f"{float(steps[-1].details['salinity_kg_m3']):.3g} kg/m³" if steps else "not logged"
 
 
 def gather(path: Path, progress: Callable[[int, int], object]) -> Facts:
     """Read a session. Its alarms are those given live, or for an import those of a backtest."""
     with open_session(path) as session:
-        header, events, summary = session.header, session.events(), session.summary()
+        test = session.state()
         if not session.counts["records"]:
             raise UserError(f"{path} has no records yet.")
         records = session.records(["time_s", "rms_ma"])
         chamber = session.records(["time_s", "voltage_kv", *CONDITIONS])
         forecasts = session.forecasts()
-        totals = _totals(session, progress)
+        specimens = _totals(session, test.outcomes(), progress)
     remark = "Alarms and forecasts are those given during the test."
-    if header.rig:
-        result = score(header, records, forecasts, events)
-    else:
-        try:
-            result = backtest(path, progress=progress)
-            remark = (
-                "This session was imported. Alarms and forecasts are those labapp would have given."
-            )
-        except UserError as error:
-            result, remark = (
-                score(header, records, Forecasts.none(len(header.names)), events),
-                str(error),
-            )
-    ended = session.sealed or any(event.kind is Kind.ENDED for event in events)
-    return Facts(header, ended, events, summary, result, chamber, totals, remark)
+    if test.rig:
+        return Facts(test, score(test, records, forecasts), chamber, specimens, remark)
+    try:
+        result = backtest(path, progress=progress)
+        remark = (
+            "This session was imported. Alarms and forecasts are those labapp would have given."
+        )
+    except UserError as error:
+        result, remark = score(test, records, forecasts), str(error)
+    return Facts(test, result, chamber, specimens, remark)
 
 
-def _totals(session: Session, progress: Callable[[int, int], object]) -> Totals:
-    peaks = ("rms_ma", "positive_peak_ma", "negative_peak_ma")
-    charges = ("positive_charge_mc", "negative_charge_mc")
-    count, done = len(session.header.names), 0
-    peak_ma, clipped, charge_mc, pulses = np.full(count, np.nan), np.zeros(count), [], []
-    for block in session.record_blocks(["time_s", "flags", "pulses", *peaks, *charges]):
-        for name in set(peaks) & set(block.columns):
-            peak_ma = np.fmax(peak_ma, np.fmax.reduce(np.abs(block[name])))
-        clipped += (block["flags"] & Flag.CLIPPED.value > 0).sum(axis=0)
-        if "pulses" in block.columns:
-            charge_mc.append(
-                sum(np.nansum(block[name], axis=0, dtype=np.float64) for name in charges)
-            )
-            pulses.append(block["pulses"].sum(axis=0, dtype=np.int64))
+def _totals(
+    session: Session, outcomes: list[Outcome], progress: Callable[[int, int], object]
+) -> list[tuple[Outcome, Totals]]:
+    specimens, done = [(outcome, Totals()) for outcome in outcomes], 0
+    for block in session.record_blocks(["time_s", "flags", "pulses", *_PEAKS, *_CHARGES]):
+        for outcome, totals in specimens:
+            mount = outcome.mount
+            mounted = slice(*np.searchsorted(block.time_s, [mount.from_s, mount.until_s]))
+            totals.add(block.rows(mounted).insulator(mount.position - 1))
         progress(done := done + len(block), session.counts["records"])
-    if not pulses:
-        return Totals(peak_ma, clipped, None, None)
-    return Totals(peak_ma, clipped, np.array(charge_mc).sum(axis=0), np.array(pulses).sum(axis=0))
+    return specimens

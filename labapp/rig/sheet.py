@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from labapp.core import UserError
-from labapp.rig.section import Positive, Section
+from labapp.rig.section import Positive, Section, storable
 from labapp.rig.settings import Rig
 
 
@@ -16,6 +16,11 @@ class Specimen(Section):
     material: str = ""
     creepage_mm: Positive | None = None
     serial: str = ""
+
+    @field_validator("type", "material", "serial", mode="before")
+    @classmethod
+    def _storable(cls, text: object) -> object:
+        return storable(text)
 
 
 class Sheet(Section):

@@ -1,15 +1,14 @@
 """Sessions on disk: the journal during a test, and the HDF5 file made from it."""
 
 from labapp.session.captures import CaptureFolder
-from labapp.session.header import Header, Summary
 from labapp.session.journal import Journal, has_journal, journal_folder, refuse_existing
 from labapp.session.reader import Session, is_session, open_session
+from labapp.session.summary import Summary
 from labapp.session.writer import LOG_NAME, checkpoint, write_session
 
 __all__ = [
     "LOG_NAME",
     "CaptureFolder",
-    "Header",
     "Journal",
     "Session",
     "Summary",

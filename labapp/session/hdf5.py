@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,16 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from labapp.core import HORIZONS_S, QUANTITIES, Capture, Event, Kind, Records, Table, UserError
-from labapp.session.header import FORMAT_VERSION, Header, Summary, check_version
+from labapp.core import HORIZONS_S, QUANTITIES, Capture, Table, UserError
+from labapp.session.summary import Summary
+from labapp.session.versions import FORMAT_VERSION, check_version, events_of_version_1, gaps_in_file
+from labapp.testlog import Event, Header, TestState
+from labapp.testlog.rows import Row, from_row, to_row
 
 FORMAT_NAME = "labapp session"
 BLOCK_ROWS = 8192
 _COMPRESSED = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
+_LATER = "later_events"
 _JSON_FIELDS = ("source", "rig", "calibration", "sheet")
 
 
@@ -43,7 +48,7 @@ def write_file(path: Path, content: Content) -> None:
                 text = json.dumps(value, indent=1, ensure_ascii=False)
                 _write_values(file, f"header/{name}", text if name in _JSON_FIELDS else value)
 
-        summary = Summary.none(len(header.names))
+        summary, test = Summary.none(len(header.names)), TestState(header, events)
         for table, blocks in tables.items():
             columns: dict[str, _Column] = {}
             for block in blocks:
@@ -51,20 +56,17 @@ def write_file(path: Path, content: Content) -> None:
                     if name not in columns:
                         columns[name] = _Column(file, f"{table}/{name}", values)
                     columns[name].append(values)
-                if table == "records":
-                    summary = summary.after(Records(block.columns))
+                if table == "records" and len(block):
+                    summary = summary.after(block["rms_ma"])
+                    test.reach(float(block.time_s[-1]))
             for column in columns.values():
                 column.finish()
         file["forecasts"].attrs["horizons_s"] = HORIZONS_S
         for name, values in asdict(summary).items():
             _write_values(file, f"summary/{name}", values)
-
-        _write_values(file, "events/time_s", np.array([e.time_s for e in events], np.float64))
-        _write_values(file, "events/position", np.array([e.position for e in events], np.int32))
-        _write_values(file, "events/kind", [e.kind.value for e in events])
-        _write_values(file, "events/text", [e.text for e in events])
-        _write_values(file, "events/details", [json.dumps(e.details) for e in events])
-
+        energised_records = round(test.energised_s / header.interval_s)
+        _write_values(file, "summary/energised_records", energised_records)
+        _write_rows(file, "events", [to_row(event) for event in events])
         _write_values(file, "log", content.log)
 
         file.create_group("captures")
@@ -76,6 +78,25 @@ def write_file(path: Path, content: Content) -> None:
             volts.attrs["sha256"] = hashlib.sha256(
                 np.ascontiguousarray(capture.volts).data
             ).hexdigest()
+
+
+def add_later_event(path: Path, event: Event) -> None:
+    """Add an entry to a copy of a sealed session. No other group is touched."""
+    with closing(StoredFile(path)) as stored:
+        rows = stored.rows(_LATER)
+    with h5py.File(path, "r+", libver=("v108", "v108"), locking=False) as file:
+        if _LATER in file:
+            del file[_LATER]
+        _write_rows(file, _LATER, [*rows, to_row(event)])
+        file[_LATER].attrs["format_version"] = FORMAT_VERSION  # the rest may be of version 1
+
+
+def _write_rows(file: h5py.File, group: str, rows: Sequence[Row]) -> None:
+    _write_values(file, f"{group}/time_s", np.array([row.time_s for row in rows], np.float64))
+    _write_values(file, f"{group}/position", np.array([row.position for row in rows], np.int32))
+    _write_values(file, f"{group}/kind", [row.kind for row in rows])
+    _write_values(file, f"{group}/text", [row.text for row in rows])
+    _write_values(file, f"{group}/details", [json.dumps(row.details) for row in rows])
 
 
 class _Column:
@@ -133,13 +154,16 @@ class StoredFile:
         try:
             if str(self._file.attrs.get("format")) != FORMAT_NAME:
                 raise UserError(f"{path} is an HDF5 file, but not a labapp session.")
-            check_version(int(self._file.attrs["format_version"]), path)
+            self._version = int(self._file.attrs["format_version"])
+            check_version(self._version, path)
+            if _LATER in self._file:
+                check_version(int(self._file[_LATER].attrs["format_version"]), path)
             self.sealed = bool(self._file.attrs["sealed"])
             fields = self._group("header")
             fields |= {name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields}
             self.header = Header.model_validate(fields)
             self.record_columns = set(self._file["records"])
-            tables = ("records", "forecasts", "events")
+            tables = ("records", "forecasts")
             self.counts = {table: len(self._file[f"{table}/time_s"]) for table in tables}
         except BaseException:
             self._file.close()
@@ -156,17 +180,27 @@ class StoredFile:
 
     def events(self) -> list[Event]:
         """Return all events, in the order they were logged."""
-        stored = self._group("events")
-        rows = zip(
-            *(stored[n] for n in ("time_s", "kind", "text", "position", "details")), strict=True
-        )
-        return [Event(t, Kind(kind), text, p, json.loads(d)) for t, kind, text, p, d in rows]
+        rows = self.rows("events")
+        if self._version > 1:
+            events = list(map(from_row, rows))
+        else:
+            events = events_of_version_1(self.header, rows)
+            if self.header.origin == "imported":
+                events += gaps_in_file(self._file["records/time_s"][:], self.header.interval_s)
+        return [*events, *map(from_row, self.rows(_LATER))]
+
+    def rows(self, group: str) -> list[Row]:
+        """Return the events of a group as they are stored."""
+        if group == _LATER and group not in self._file:
+            return []
+        stored = self._group(group)
+        stored["details"] = map(json.loads, stored["details"])
+        return list(map(Row, *(stored[name] for name in Row._fields)))
 
     def summary(self) -> Summary:
         """Return the summary of the records in this file."""
         stored = self._group("summary")
-        arrays = (np.array(stored[name]) for name in ("samples", "first_ma", "last_ma"))
-        return Summary(next(arrays), next(arrays), next(arrays), stored["energised_records"])
+        return Summary(*(np.array(stored[name]) for name in ("samples", "first_ma", "last_ma")))
 
     def capture_names(self) -> list[str]:
         """Return the names of the waveform captures."""

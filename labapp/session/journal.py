@@ -6,18 +6,21 @@ Rows here are only ever added, so a reader needs no long transaction to see a co
 
 import json
 import sqlite3
+import sys
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from labapp.core import Event, Kind, Table, UserError
+from labapp.core import Table, UserError
 from labapp.core.files import drafted
-from labapp.session.header import FORMAT_VERSION, Header, check_version
+from labapp.session.versions import FORMAT_VERSION, check_version, events_of_version_1
+from labapp.testlog import Event, Header, TestState
+from labapp.testlog.entries import Planned
+from labapp.testlog.rows import Row, from_row, to_row
 
 TableName = Literal["records", "forecasts"]
 
@@ -62,11 +65,14 @@ class Journal:
         uri = (journal_folder(path) / _DATABASE).resolve().as_uri()
         self._db = sqlite3.connect(f"{uri}?mode={'rw' if write else 'ro'}", uri=True, timeout=10)
         try:
-            check_version(self._db.execute("PRAGMA user_version").fetchone()[0], path)
+            self._version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            check_version(self._version, path)
             self._db.execute("PRAGMA synchronous = FULL")
             self.header = Header.model_validate_json(self.note("header") or "")
             columns = json.loads(self.note("columns") or "")
             self._row_types = {table: _row_type(layout) for table, layout in columns.items()}
+            if write and self._version == 1:
+                self._upgrade_events()
         except BaseException:
             self._db.close()
             raise
@@ -96,8 +102,24 @@ class Journal:
         """Close the connection."""
         self._db.close()
 
-    def upgrade(self, example: Table) -> None:
-        """Make a journal of an earlier format take this format's events, and records like this.
+    def _upgrade_events(self) -> None:
+        """Rewrite the events of version 1 as typed ones, in one transaction."""
+        events = self.events()
+        if duration_s := float(self.note("duration_s") or 0):
+            last_s = max((event.time_s for event in events), default=0.0)
+            events.append(Planned(time_s=last_s, duration_s=duration_s))
+        with self._db:
+            self._db.execute("DELETE FROM events")
+            self._insert(events)
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._version = FORMAT_VERSION
+
+    def _insert(self, events: Sequence[Event]) -> None:
+        rows = ((json.dumps(to_row(event)._asdict()),) for event in events)
+        self._db.executemany("INSERT INTO events (row) VALUES (?)", rows)
+
+    def add_columns(self, example: Table) -> None:
+        """Make a journal of an earlier format take records like this.
 
         No row is rewritten. New columns go at the end, and are missing in the rows that lack them.
         """
@@ -107,7 +129,6 @@ class Journal:
             self._db.execute(
                 "UPDATE notes SET value = ? WHERE key = 'columns'", (json.dumps(columns),)
             )
-            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         self._row_types["records"] = _row_type(columns["records"])
 
     def free_up(self) -> None:
@@ -126,9 +147,7 @@ class Journal:
                 self._db.executemany(
                     f"INSERT INTO {table} (row) VALUES (?)", ((row.tobytes(),) for row in rows)
                 )
-            self._db.executemany(
-                "INSERT INTO events (row) VALUES (?)", ((json.dumps(asdict(e)),) for e in events)
-            )
+            self._insert(events)
             self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def note(self, key: str) -> str | None:
@@ -140,7 +159,15 @@ class Journal:
         """Return the number of records, forecasts and events, as of one instant."""
         tables = ("records", "forecasts", "events")
         query = ", ".join(f"(SELECT coalesce(max(n), 0) FROM {table})" for table in tables)
-        return dict(zip(tables, self._db.execute(f"SELECT {query}").fetchone(), strict=True))
+        counts = dict(zip(tables, self._db.execute(f"SELECT {query}").fetchone(), strict=True))
+        return counts | ({"events": len(self.events())} if self._version == 1 else {})
+
+    def state(self) -> TestState:
+        """Return the state of the test."""
+        test, count = TestState(self.header, self.events()), self.counts()["records"]
+        if count:
+            test.reach(float(self.read("records", count - 1, count).time_s[0]))
+        return test
 
     def records_until(self, time_s: float) -> int:
         """Return the number of records up to and including a time."""
@@ -164,10 +191,18 @@ class Journal:
         rows = np.frombuffer(b"".join(stored), row_type)
         return Table({name: rows[name] for name in row_type.names or ()})
 
-    def events(self, start: int, stop: int) -> list[Event]:
+    def events(self, start: int = 0, stop: int | None = None) -> list[Event]:
         """Return the events from `start` up to `stop`, in the order they were logged."""
-        fields = [json.loads(row) for row in self._rows("events", start, stop)]
-        return [Event(**{**each, "kind": Kind(each["kind"])}) for each in fields]
+        if self._version > 1:
+            texts = self._rows("events", start, sys.maxsize if stop is None else stop)
+            return [from_row(Row(**json.loads(text))) for text in texts]
+        # With the version, since a recorder may have upgraded the journal since it was opened.
+        query = "SELECT row, user_version FROM events, pragma_user_version ORDER BY n"
+        found = self._db.execute(query).fetchall()
+        rows = [Row(**json.loads(text)) for text, _ in found]
+        if found and found[0][1] > 1:
+            return list(map(from_row, rows[start:stop]))
+        return events_of_version_1(self.header, rows)[start:stop]
 
     def _rows(self, table: str, start: int, stop: int) -> list[Any]:
         query = f"SELECT row FROM {table} WHERE n > ? AND n <= ? ORDER BY n"

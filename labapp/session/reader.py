@@ -8,11 +8,12 @@ from zipfile import BadZipFile
 
 import h5py
 
-from labapp.core import Capture, Event, Forecasts, Records, Table, UserError
+from labapp.core import Capture, Forecasts, Records, Table, UserError
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, StoredFile
-from labapp.session.header import Header, Summary
 from labapp.session.journal import Journal, TableName, has_journal
+from labapp.session.summary import Summary
+from labapp.testlog import Event, Header, TestState
 
 # What h5py, SQLite and the header's model raise on a damaged file.
 DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.DatabaseError, BadZipFile)
@@ -70,15 +71,22 @@ class Session:
                 return self._journal.events(start, self.counts["events"])
             return self._stored.events()[start:] if self._stored else []
 
+    def state(self) -> TestState:
+        """Return the state of the test."""
+        test = TestState(self.header, self.events(), self.sealed)
+        if count := self.counts["records"]:
+            test.reach(float(self.records(["time_s"], count - 1).time_s[0]))
+        return test
+
     def summary(self) -> Summary:
         """Return each insulator's count of values, and its first and last."""
         with self._explained():
             stored = self._stored
             summary = stored.summary() if stored else Summary.none(len(self.header.names))
         for block in self.record_blocks(
-            ("time_s", "rms_ma", "flags"), stored.counts["records"] if stored else 0
+            ("time_s", "rms_ma"), stored.counts["records"] if stored else 0
         ):
-            summary = summary.after(block)
+            summary = summary.after(block["rms_ma"])
         return summary
 
     def capture_names(self) -> list[str]:

@@ -4,14 +4,18 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from labapp.core import Capture, Event, Forecasts, Records, Table
+from labapp.core import Capture, Forecasts, Records, Table
 from labapp.core.files import drafted
 from labapp.session.captures import CaptureFolder
 from labapp.session.hdf5 import BLOCK_ROWS, Content, StoredFile, write_file
-from labapp.session.header import Header
 from labapp.session.journal import Journal, TableName, journal_folder, refuse_existing
 from labapp.session.reader import DAMAGE
+from labapp.testlog import Event, Header
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 LOG_NAME = "recorder.log"
 
@@ -35,13 +39,18 @@ def write_session(
         write_file(draft, Content(header, tables, events, True, named.items()))
 
 
-def checkpoint(path: Path, seal: bool) -> None:
-    """Rewrite the session file from its journal. Sealing marks it as final."""
+def checkpoint_lock(path: Path) -> "BaseFileLock":
+    """Return the lock that is held while a session's file is being rewritten."""
     from filelock import FileLock  # slow to import, and readers do not need it
 
+    return FileLock(journal_folder(path) / "checkpoint.lock")
+
+
+def checkpoint(path: Path, seal: bool) -> None:
+    """Rewrite the session file from its journal. Sealing marks it as final."""
     folder = journal_folder(path)
     # A killed recorder may have left its checkpoint running.
-    with FileLock(folder / "checkpoint.lock"), closing(Journal(path)) as journal:
+    with checkpoint_lock(path), closing(Journal(path)) as journal:
         if _is_sealed(path):
             return
         counts = journal.counts()

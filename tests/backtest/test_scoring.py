@@ -3,9 +3,10 @@ import pytest
 
 from labapp.backtest.episodes import best_fixed_limit, find_episodes, score_alarms
 from labapp.backtest.skill import score_forecasts
-from labapp.core import Event, Forecasts, Kind, State
-from labapp.session import Header, write_session
-from support import arcing, calm, records_of
+from labapp.core import Forecasts
+from labapp.session import write_session
+from labapp.testlog import Header, State
+from support import arcing, calm, change, records_of
 
 H = 3600
 
@@ -27,7 +28,7 @@ def test_lead_and_false_time(spans, flashovers, leads, false_s):
 
 def test_a_watch_episode_lasts_through_a_warning():
     states = [State.WATCH, State.WARNING, State.WATCH, State.NORMAL, State.WARNING]
-    events = [Event(t, Kind.STATE, "", 1, {"state": s.value}) for t, s in enumerate(states)]
+    events = [change(t, s) for t, s in enumerate(states)]
     assert [(e.level, e.start_s, e.end_s) for e in find_episodes(events)] == [
         ("watch", 0, 3), ("warning", 1, 2), ("watch", 4, None), ("warning", 4, None),
     ]  # fmt: skip

@@ -12,11 +12,12 @@ from python_calamine import CalamineWorkbook
 from test_import_formats import lvm
 
 from labapp import api
-from labapp.core import Event, Kind
 from labapp.formats.writers import files as writers
 from labapp.gui import dialogs
-from labapp.session import Header, write_session
-from support import DATA, calm, records_of
+from labapp.session import write_session
+from labapp.testlog import Header
+from labapp.testlog.entries import Note, Verdict
+from support import DATA, calm, records_of, state_of
 
 FIXTURE = DATA / "format_1.h5"
 FORMS = [(".csv",), (".csv", "--decimal", "comma"), (".xlsx",), (".tdms",), (".mat",)]
@@ -73,8 +74,8 @@ def test_currents_times_and_flashovers_come_back(
     started = datetime.fromisoformat("2024-02-01 23:59:50+01:00") if dated else None
     header = Header(origin="imported", names=names, interval_s=interval_s, started=started)
     events = [
-        Event(time_s[3], Kind.NOTE, '=1+1; "quoted", 1,5\nnext'),
-        Event(time_s[30], Kind.VERDICT, "Marked.", 1, {"verdict": "marked", "at_s": time_s[30]}),
+        Note(time_s=time_s[3], note='=1+1; "quoted", 1,5\nnext'),
+        Verdict(time_s=time_s[30], position=1, verdict="marked", at_s=time_s[30]),
     ]
     write_session(
         path := tmp_path / f"{next(NUMBERS)}.h5", header, records_of(current_ma, time_s), events
@@ -90,7 +91,7 @@ def test_a_marker_comes_back_as_a_flashover_that_a_backtest_finds(round_trip, tm
     np.savetxt(tmp_path / "a.csv", np.r_[calm(100), 1, np.zeros(20)], "%.3f")
     cli("import", tmp_path / "a.csv", "--unit", "mA", "--interval", 1, "--out", tmp_path / "a.h5")
     after = round_trip(tmp_path / "a.h5", ".csv")
-    assert [event.flashover_s for event in after.events if event.state] == [100]
+    assert [event.flashover_s for event in after.events if state_of(event)] == [100]
 
 
 def test_a_stretch_of_some_insulators(round_trip, cli, tmp_path):
@@ -112,7 +113,7 @@ def test_a_long_test_is_split_over_sheets_and_text_stays_text(
     round_trip, tmp_path, cli, monkeypatch
 ):
     monkeypatch.setattr(writers, "SHEET_ROWS", 40)
-    header, note = Header(origin="imported", names=("=A1",)), Event(1, Kind.NOTE, "=1+1")
+    header, note = Header(origin="imported", names=("=A1",)), Note(time_s=1, note="=1+1")
     write_session(path := tmp_path / "s.h5", header, records_of(calm(100)), [note])
     assert len(round_trip(path, ".xlsx").records) == 100
     for suffix in (".xlsx", ".csv"):
@@ -146,7 +147,7 @@ def test_the_window_imports_with_a_preview_and_exports(qtbot, window, tmp_path, 
         return next(form for form in window.findChildren(QDialog) if form.isVisible())
 
     (tmp_path / "old [1].csv").write_text("100;7\n120,5;7\n130;7\n")
-    window.open_files([tmp_path / "old [1].csv"])
+    window.tasks.open_files([tmp_path / "old [1].csv"])
     form = shown()
     qtbot.waitUntil(lambda: len(form.roles) == 2)
     assert form.preview.item(2, 0).text() == "120.5"

@@ -12,7 +12,6 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from labapp import api
-from labapp.core import Kind
 from labapp.formats.readers import cells
 from support import short_rig
 
@@ -116,7 +115,7 @@ def test_lvm_segments_keep_their_true_times(tmp_path, load, monkeypatch, content
     assert test.records.time_s.tolist() == times
     assert test.records["rms_ma"][:, 0].tolist() == [0.1, 0.2, 0.3, 0.4]
     assert (test.header.names, test.header.started) == (("Isolador nº 1",), START)
-    assert [(e.time_s, e.kind, e.text) for e in test.events] == [(2, Kind.NOTE, "névoa\ton")]
+    assert [(entry.time_s, entry.text) for entry in test.test.logbook] == [(2, "névoa\ton")]
 
 
 def test_lvm_with_no_true_times_asks_for_the_interval_and_a_bad_row_is_named(tmp_path, load, cli):

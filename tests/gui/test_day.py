@@ -7,37 +7,31 @@ import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
-from PySide6.QtWidgets import QDialog, QTableWidgetItem
+from PySide6.QtWidgets import QTableWidgetItem
 
 from fake_daqmx import FakeDaqmx
 from labapp.backtest import backtest
-from labapp.core import Kind, State, flashover_times
 from labapp.gui import dialogs
-from labapp.gui.forms.form import Form
 from labapp.gui.jobs import Job
 from labapp.gui.window import MainWindow
 from labapp.recorder.alerts import sound
 from labapp.rig import Calibration, load_rig
-from labapp.session import Header, open_session, write_session
-from support import SHORT_RIG, SHORT_SEED, answer, calm, records_of, tile_states
+from labapp.session import open_session, write_session
+from labapp.testlog import Header, Kind, State, entries
+from support import (
+    SHORT_RIG,
+    SHORT_SEED,
+    answer,
+    calm,
+    fill,
+    flashover_times,
+    form_of,
+    of_the_monitor,
+    records_of,
+    tile_states,
+)
 
 LONG_MS = 90_000
-
-
-def form_of(window):
-    return next(
-        (f for f in window.findChildren(QDialog) if f.isVisible() and isinstance(f, Form)),
-        None,
-    )
-
-
-def fill(window, press=True, **texts):
-    form = form_of(window)
-    for name, text in texts.items():
-        getattr(form, name).setText(text)
-    if press:
-        form.ok.click()
-    return form
 
 
 def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
@@ -45,14 +39,16 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
         qtbot.waitUntil(lambda: bool(condition()), timeout=LONG_MS)
 
     def logged(kind):
-        return [event for event in window.console.timeline.events if event.kind is kind]
+        return [event for event in window.console.timeline.log.events if event.kind is kind]
 
     workspace = window.workspace
     workspace.prepare()
     third = SHORT_RIG.replace("470 }]", '470 }, { name = "C", shunt_ohm = 100 }]')
     (workspace.calibration / "short.toml").write_text(third)
-    start = window.record
-    monkeypatch.setattr(window, "record", lambda *o: start(*o, "--seed", SHORT_SEED, "--speed", 70))
+    start = window.control.record
+    monkeypatch.setattr(
+        window.control, "record", lambda *o: start(*o, "--seed", SHORT_SEED, "--speed", 70)
+    )
     monkeypatch.setattr(dialogs, "save_as", lambda _, suggested, __: tmp_path / suggested.name)
 
     # Set up two of three positions.
@@ -99,15 +95,16 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     # Shelve one alarm, and look at the live waveform.
     alarms = window.console.alarms
     alarms.lines.topLevelItem(0).setSelected(True)
-    alarms.shelve.menu().actions()[0].trigger()
+    alarms.shelve.click()
+    fill(window, reason="Only a trial")
     until(lambda: "shelved until" in alarms.lines.topLevelItem(1).text(3))
     window.console.tabs.setCurrentWidget(window.console.waveforms)
     until(lambda: "THD" in window.console.waveforms.read_out.text())
 
     # Pause for the night, write a note, and close the window.
     window.do["pause"].trigger()
-    answer(window, "Pause")
-    until(lambda: window.console.phase == "paused" and window.starter.child is None)
+    fill(window, reason="End of shift")
+    until(lambda: window.console.phase == "paused" and window.control.launch is None)
     window.do["note"].trigger()
     fill(window, text="Specimens not washed")
     window.do["dark"].trigger()
@@ -124,24 +121,25 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     answer(window, "Resume it")
     assert window.console.logbook.which.currentText() == "Since you left"
     until(lambda: window.console.phase == "recording")
-    assert len(window.console.timeline.board.unacknowledged) == 1
+    assert window.console.timeline.test.alarms.unacknowledged
     until(lambda: tile_states(window)[0] is State.FLASHED_OVER)
     logbook = window.console.logbook
-    for button in (logbook.flashover, logbook.specimen):
-        button.click()
-        fill(window)
-    logbook.esdd.click()
+    logbook.buttons[entries.Verdict].click()
+    fill(window)
+    logbook.specimen_actions[entries.Removed].trigger()
+    fill(window)
+    logbook.specimen_actions[entries.SaltDeposit].trigger()
     form_of(window).unit.setCurrentText("µS/cm")
     fill(window, conductivity="400", water="20", volume="500", area="1000")
-    until(lambda: len(logged(Kind.NOTE)) == 3)
+    until(lambda: logged(Kind.ESDD))
     window.do["end"].trigger()
-    answer(window, "End the test")
-    until(lambda: window.console.phase == "ended" and window.starter.child is None)
+    fill(window)
+    until(lambda: window.console.phase == "ended" and window.control.launch is None)
 
     with open_session(path) as session:
         events = session.events()
-    assert [event for event in events if event.state] == backtest(path).events
-    assert [(e.time_s, round(e.details["salinity_kg_m3"])) for e in logged(Kind.SALINITY)] == [
+    assert of_the_monitor(events) == backtest(path).events
+    assert [(e.time_s, round(e.salinity_kg_m3)) for e in logged(Kind.SALINITY)] == [
         (60, 5),
         (60, 40),
     ]
@@ -156,8 +154,9 @@ def test_the_whole_day(qtbot, window, tmp_path, monkeypatch):
     assert all("SIMULATED" in page for page in pages)
     for words in (
         "Turno de manhã", "Pin <i>15</i> kV", "creepage 300.5 mm", "salinity 40 kg/m³",
-        "No flashover up to", "=Nozzle 2 <b>drips</b>", "Corrected below", "Paused by the operator",
-        "confirmed by the operator", "ESDD 0.109 mg/cm²", "claims no conformity",
+        "No flashover in", "=Nozzle 2 <b>drips</b>", "Corrected or withdrawn below",
+        "Paused by Turno de manhã. Reason: End of shift", "confirmed by Turno de manhã",
+        "ESDD 0.109 mg/cm²", "claims no conformity",
     ):  # fmt: skip
         assert words in " ".join(pages)
     window.do["picture"].trigger()
@@ -221,7 +220,7 @@ def test_setting_up_and_calibrating_a_rig(qtbot, window):
             level["v"] = 0.95 * true_ma * 2**0.5
             form.reading.setText(str(true_ma))
             form.add.click()
-            qtbot.waitUntil(lambda count=count: len(form.points) == count)
+            qtbot.waitUntil(lambda count=count: len(form.run.points) == count)
         form.save.click()
         form.close()
     channel = Calibration.newest(rig, path.parent).channels[0]
@@ -233,13 +232,13 @@ def test_a_frozen_recorder_sounds_the_windows_own_alarm(qtbot, window, monkeypat
         pytest.skip("needs SIGSTOP")
     played = []
     monkeypatch.setattr(sound, "play", lambda urgent: not played.append(urgent))
-    window.record("test", "--speed", 10)
+    window.control.record("test", "--speed", 10)
     qtbot.waitUntil(lambda: bool(window.console and window.console.timeline.count), timeout=LONG_MS)
-    window.starter.child.process.send_signal(signal.SIGSTOP)
+    window.control.launch.child.process.send_signal(signal.SIGSTOP)
     qtbot.waitUntil(lambda: bool(played), timeout=LONG_MS)
     assert "No new record" in window.console.banner.text()
-    assert window.console.tiles.tiles[0].sign.text() == "No data"
-    window.starter.child.process.send_signal(signal.SIGCONT)
+    assert window.console.tiles.tiles[0].sign.text() == "Not measured"
+    window.control.launch.child.process.send_signal(signal.SIGCONT)
     qtbot.waitUntil(lambda: not window.console.banner.isVisible(), timeout=LONG_MS)
 
 

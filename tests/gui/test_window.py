@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from labapp.core import State, hms
+from labapp.core import hms
 from labapp.core.envelope import Envelope
 from labapp.gui.window import MainWindow
 from labapp.recorder.client import is_recording
-from labapp.session import Header, open_session, write_session
-from support import SHORT_SEED, answer, arcing, calm, records_of, short_rig, tile_states
+from labapp.session import open_session, write_session
+from labapp.testlog import Header, State
+from support import SHORT_SEED, answer, arcing, calm, fill, records_of, short_rig, tile_states
 
 LONG_MS = 90_000
 
@@ -29,7 +30,7 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     assert console.mark.text() == "SIMULATED"
     assert "arcing" in console.tiles.tiles[failing].reason.text().lower()
     qtbot.waitUntil(lambda: tile_states(window)[failing] is State.FLASHED_OVER, timeout=LONG_MS)
-    own = [a for a in console.timeline.board.alarms if a.event.position == failing + 1]
+    own = [a for a in console.timeline.test.alarms.all if a.position == failing + 1]
     assert [alarm.name for alarm in own] == ["watch", "warning", "flashed over"]
     assert own[-1].event.time_s / 60 < 90  # seconds, at the demo's real speed
     assert console.alarms.lines.topLevelItemCount() >= 3
@@ -37,9 +38,9 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     qtbot.waitUntil(lambda: own[-1].acknowledged, timeout=LONG_MS)
 
     window.do["end"].trigger()
-    answer(window, "End the test")
+    fill(window)
     qtbot.waitUntil(
-        lambda: window.starter.child is None and console.phase == "ended", timeout=LONG_MS
+        lambda: window.control.launch is None and console.phase == "ended", timeout=LONG_MS
     )
     with open_session(console.timeline.path) as session:
         assert session.sealed
@@ -49,13 +50,13 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     window.console.replay.play.click()
     for at_s, state in ((own[1].event.time_s, State.WARNING), (700, State.NORMAL)):
         window.console.replay.slider.setValue(int(at_s))
-        qtbot.waitUntil(lambda at_s=at_s: window.console.time.text() == hms(at_s))
+        qtbot.waitUntil(lambda at_s=at_s: window.console.time.text().endswith(hms(at_s)))
         assert tile_states(window)[failing] is state
         assert window.console.trends.plots.panels[failing].backdrop.marks.bands
 
 
 def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, window, tmp_path):
-    window.record("test", "--rig", short_rig(tmp_path), "--seed", SHORT_SEED, "--speed", 10)
+    window.control.record("test", "--rig", short_rig(tmp_path), "--seed", SHORT_SEED, "--speed", 10)
     qtbot.waitUntil(lambda: bool(window.console and window.console.timeline.count), timeout=LONG_MS)
     path = window.console.timeline.path
     window.close()
@@ -67,18 +68,19 @@ def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, win
     again.show()
     again.pick_up()
     assert again.console.phase == "recording"
-    window.starter.child.process.kill()
+    window.control.launch.child.process.kill()
     qtbot.waitUntil(lambda: "recorder has stopped" in again.console.banner.text(), timeout=LONG_MS)
     count = again.console.timeline.count
     again.do["resume"].trigger()
     qtbot.waitUntil(lambda: again.console.timeline.count > count, timeout=LONG_MS)
-    again.console.command("end")
-    qtbot.waitUntil(lambda: again.starter.child is None, timeout=LONG_MS)
+    again.do["end"].trigger()
+    fill(again)
+    qtbot.waitUntil(lambda: again.control.launch is None, timeout=LONG_MS)
     again.close_for_good()
 
 
 def test_a_recorder_that_cannot_start_says_why(qtbot, window):
-    window.record("test", "--rig", "nowhere.toml")
+    window.control.record("test", "--rig", "nowhere.toml")
     qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)), timeout=LONG_MS)
     assert "nowhere.toml" in window.findChild(QMessageBox).text()
     assert window.do["demo"].isEnabled()
@@ -102,7 +104,7 @@ def test_a_replay_works_out_its_alarms_and_shows_nothing_past_the_cursor(qtbot, 
 
     console.replay.speed.setCurrentText("Max")
     console.replay.play.click()
-    qtbot.waitUntil(lambda: tile_states(window) == [State.FLASHED_OVER])
+    qtbot.waitUntil(lambda: console.tiles.tiles[0].sign.text() == "✖ FLASHED OVER")
     assert panel.vb.viewRange()[1][1] < 2  # the surge does not flatten the view
     assert panel.backdrop.marks.off_scale_s  # nor is it hidden
     assert not window.grab().isNull()

@@ -4,11 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from labapp.core import Event, Forecasts, Kind, flashover_times, unsettled
-from labapp.gui.forms.entries import FlashoverForm
+from labapp.core import Forecasts
 from labapp.rig import Calibration
-from labapp.session import Header, Journal, open_session
+from labapp.session import Journal, open_session
+from labapp.testlog import Header
+from labapp.testlog.entries import Paused, Verdict
+from labapp.testlog.events import PossibleFlashover
 from scenes import Scene
+from support import fill, flashover_times, unsettled
 
 
 @pytest.fixture
@@ -19,11 +22,11 @@ def show(window, qtbot, tmp_path):
         calibration = Calibration.nominal(rig)
         header = Header(origin="simulated", names=rig.names, rig=rig, calibration=calibration)
         examples = {"records": records, "forecasts": Forecasts.none(len(rig.names))}
-        events = [*scene.events(), *extra, Event(records.time_s[-1], Kind.PAUSED, "Paused.")]
+        events = [*scene.events(), *extra, Paused(time_s=records.time_s[-1])]
         with closing(Journal.create(path, header, examples, {})) as journal:
             journal.commit({"records": records}, events, {})
         window.open_session(path) if live else window.replay(path, 1000)
-        qtbot.waitUntil(lambda: window.console.timeline.board.events_seen == len(events))
+        qtbot.waitUntil(lambda: window.console.timeline.at_end)
         window.console.tick()
         return window.console
 
@@ -40,8 +43,8 @@ def test_a_sag_and_clipping_show_on_the_tiles(show):
     scene.pulses_ma[1, scene.during(55)] = 200
     console = show(scene, live=False)
     assert signs(console) == ["■ VOLTAGE DEVIATION"] * 3
-    readings = [(t.current.text()[0], t.unit.text()) for t in console.tiles.tiles]
-    assert readings == [("0", "mA"), ("≥", "mA at least"), ("0", "mA")]
+    readings = [t.unit.text() for t in console.tiles.tiles]
+    assert readings == ["mA", "mA at least", "mA"]
 
 
 def test_a_flashover_whose_arc_went_out_stays_on_its_tile_until_acknowledged(show, qtbot):
@@ -60,22 +63,22 @@ def test_a_flashover_whose_arc_went_out_stays_on_its_tile_until_acknowledged(sho
 def test_the_operator_settles_a_possible_flashover(show, qtbot, verdict, position):
     scene = Scene(40)
     scene.off(20)
-    possible = Event(39, Kind.POSSIBLE_FLASHOVER, "Possible.", position, {"at_s": 19.25})
+    possible = PossibleFlashover(time_s=39, position=position, at_s=19.25)
     console = show(scene, [possible])
     assert signs(console)[1] == "◇ POSSIBLE FLASHOVER"
     console.alarms.acknowledge.click()
 
-    form = FlashoverForm(console, console.timeline)
-    form.open()
+    console.logbook.buttons[Verdict].click()
+    form = fill(console, press=False)
     form.verdict.setCurrentIndex(["Confirm", "Reject"].index(verdict))
     assert form.verdict.currentText().startswith(verdict)
     if form.position.isEnabled():
         form.ok.click()
-        assert "choose the one" in form.message.text()
+        assert "Give the position" in form.message.text()
         form.position.setCurrentIndex(2)
     form.ok.click()
-    qtbot.waitUntil(lambda: not console.timeline.board.unsettled)
-    assert not console.timeline.board.is_active("possible flashover", position)
+    qtbot.waitUntil(lambda: not console.timeline.test.flashovers.unsettled)
+    assert not console.timeline.test.alarms.find("possible flashover", position)
     with open_session(console.timeline.path) as session:
         assert not unsettled(session.events())
         assert flashover_times(session.events(), 2) == ([19.25] if verdict == "Confirm" else [])

@@ -1,17 +1,19 @@
 import numpy as np
 import pytest
 
-from labapp.core import Event, Kind, Records, State, Wiring, fault_event, flashover_times
-from labapp.monitor.board import Board
+from labapp.core import Records, Wiring
+from labapp.testlog import State
 from onsets import ONSET_S, SHAPES, onset
 from support import (
     arcing,
     calm,
     first_time,
+    flashover_times,
     monitored,
     new_monitor,
     rig_with,
     simulated_records,
+    state_of,
     states,
 )
 
@@ -62,7 +64,7 @@ def test_the_forecast_brings_a_warning_forward_on_a_current_that_was_never_calm(
     current_ma = np.r_[arcing(1500, 0.1, unrest=0.008), arcing(300, 0.115, unrest=0.04)]
     with_it, without = monitored(current_ma), monitored(current_ma, forecasts=False)
     assert first_time(with_it) < first_time(without) - 15
-    assert "forecast" in next(e.text for e in with_it.events if e.state is State.WARNING)
+    assert "forecast" in next(e.text for e in with_it.events if state_of(e) is State.WARNING)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -114,7 +116,7 @@ def test_a_rise_on_all_positions_at_once_is_the_chambers_doing():
     calms = np.column_stack([calm(3000, 0.05 * n, seed=n) for n in (1, 2, 3)])
     assert not monitored(calms * rise[:, None]).events
     alone = monitored(calms * np.column_stack([rise, rise, rise**2]))
-    assert {(event.position, event.state) for event in alone.events} == {
+    assert {(event.position, state_of(event)) for event in alone.events} == {
         (3, State.WATCH),
         (3, State.NORMAL),
     }
@@ -166,7 +168,7 @@ def test_fixed_limits(limit, state, word):
     slow_rise = np.linspace(0.1, 0.12, 4000)
     assert not monitored(slow_rise).events
     (event,) = monitored(slow_rise, **{limit: 0.115}).events
-    assert event.state is state
+    assert state_of(event) is state
     assert f"Limit: the {word}" in event.text
     assert 2600 < event.time_s < 3010
 
@@ -179,8 +181,8 @@ def waveform_rig(**programme):
 def test_switching_on_and_a_salinity_step_raise_no_warning():
     rig = waveform_rig(salinity_kg_m3=[0.5, 4], step_s=700, voltage_on_s=100)
     output = new_monitor().feed(simulated_records(rig, 1400, seed=0)[0])
-    assert output.events[0].text == "The voltage is off."
-    assert output.events[1].text == "Current flows again."
+    texts = [event.text for event in output.events if state_of(event)]
+    assert texts[:2] == ["The voltage is off.", "Current flows again."]
     assert State.WARNING not in states(output)
 
 
@@ -195,19 +197,3 @@ def test_arcing_during_a_salinity_step_warns_even_with_a_broken_divider_lead():
         output = new_monitor(wiring=Wiring(8.66)).feed(each)
         assert flashover_times(output.events, 1) == [pytest.approx(flashover.start_s, abs=0.02)]
         assert states(output)[-2:] == [State.WARNING, State.FLASHED_OVER]
-
-
-def change(time_s, state):
-    return Event(time_s, Kind.STATE, "", 1, {"state": state.value})
-
-
-def test_alarms_latch_until_acknowledged_and_only_those_on_screen_are():
-    board = Board()
-    board.feed([change(1, State.WATCH), change(2, State.NORMAL), fault_event(3, "no data", "")])
-    assert [(a.name, a.active) for a in board.unacknowledged] == [
-        ("watch", False),
-        ("no data", True),
-    ]
-    board.feed([change(4, State.WARNING), Event(5, Kind.ACKNOWLEDGED, "", 0, {"events_seen": 3})])
-    assert [alarm.name for alarm in board.unacknowledged] == ["warning"]
-    assert board.feed([change(6, State.WATCH)]) == []

@@ -3,8 +3,20 @@
 import numpy as np
 import pytest
 
-from labapp.core import Kind, Records, State, flashover_times, unsettled
-from support import arcing, calm, first_time, monitored, new_monitor, records_of, states
+from labapp.core import Records
+from labapp.testlog import Kind, State
+from support import (
+    arcing,
+    calm,
+    first_time,
+    flashover_times,
+    monitored,
+    new_monitor,
+    records_of,
+    state_of,
+    states,
+    unsettled,
+)
 
 DEAD = np.zeros(30)
 FLASHED, OFF, NORMAL = State.FLASHED_OVER, State.DISCONNECTED, State.NORMAL
@@ -84,7 +96,7 @@ def test_strong_hum_is_known_by_all_positions_rising_out_of_it_together():
     failing = np.r_[hum(90, 0.005), calm(300), 2.0, hum(30, 0.005)]
     other = np.r_[hum(90, 0.004), calm(331, seed=1)]
     events = monitored(np.column_stack([failing, other])).events
-    assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+    assert [(event.position, state_of(event)) for event in events] == [(1, FLASHED)]
 
 
 def test_a_supply_that_is_back_within_a_second_shows_as_a_dip_of_the_others(tmp_path, cli):
@@ -113,7 +125,7 @@ def test_arcs_in_quick_succession_are_each_found_by_the_others_dip():
 def test_a_wet_specimens_clipped_surge_is_known_by_the_others_dip():
     wet, other = np.r_[calm(300, 4.2), 6.5, DEAD], np.r_[calm(300), 0.076, calm(30)]
     events = monitored(np.column_stack([wet, other])).events
-    assert [(event.position, event.state) for event in events] == [(1, FLASHED)]
+    assert [(event.position, state_of(event)) for event in events] == [(1, FLASHED)]
 
 
 def test_a_ramp_out_of_hum_raises_nothing():
@@ -133,7 +145,10 @@ def test_a_rise_on_all_positions_just_before_switching_off_is_no_flashover(rise)
 def test_crosstalk_from_a_flashover_does_not_condemn_the_neighbours():
     failed, neighbour = (np.r_[calm(300), peak_ma, np.zeros(20)] for peak_ma in (5.0, 0.4))
     events = monitored(np.column_stack([neighbour, failed])).events
-    assert [(event.position, event.state) for event in events] == [(2, FLASHED), (1, OFF)]
+    assert [(event.position, state_of(event)) for event in events if event.position] == [
+        (2, FLASHED),
+        (1, OFF),
+    ]
 
 
 @pytest.mark.parametrize("between", [np.zeros(60), np.zeros(8), hum(60), np.empty(0)], ids=len)
@@ -151,7 +166,7 @@ def test_a_warning_outlasts_a_neighbours_trip(off_s):
     warned = np.r_[calm(1000), arcing(100, 0.1), off, calm(30)]
     failing = np.r_[calm(1099, seed=1), 3.0, off, np.zeros(30)]
     events = monitored(np.column_stack([warned, failing])).events
-    own = [event.state for event in events if event.position == 1]
+    own = [state_of(event) for event in events if event.position == 1]
     assert own[-3:] == [State.WARNING, OFF, State.WARNING]
     assert not [event for event in events if event.kind is Kind.FAULT]
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labapp.core import Kind, State, arc_details, flashover_times, unsettled
 from labapp.monitor.pipeline import Monitor
+from labapp.testlog import Kind, State
 from scenes import TEST_KV, Scene
-from support import new_monitor
+from support import after, fault_of, flashover_times, new_monitor, state_of, unsettled
 
 
 def fuse(scene):
@@ -203,7 +203,7 @@ def assert_right(scene, events):
         assert flashover_times(events, position) == pytest.approx(true_s, abs=0.02)
     assert not unsettled(events)
     if any(scene.flashovers_s):
-        assert "open lead" not in [event.details.get("fault") for event in events]
+        assert "open lead" not in [fault_of(event) for event in events]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -251,13 +251,12 @@ def test_a_flashover_is_logged_at_once_with_its_length_and_the_voltage_before(cy
     scene.voltage[:] = 1.04
     scene.flash(1, 15, cycles)
     events = scene.events()
-    (event,) = [event for event in events if event.state is State.FLASHED_OVER]
+    (event,) = [event for event in events if state_of(event) is State.FLASHED_OVER]
     assert event.time_s < event.flashover_s + 0.05
-    assert arc_details(events, 2, event.flashover_s) == {
-        "length_s": pytest.approx(cycles / scene.mains_hz, abs=0.01),
-        "before_kv": pytest.approx(1.04 * TEST_KV, rel=0.005),
-    }
-    assert [e.state for e in events if e.state][-1] is State.NORMAL
+    (case,) = after(events).flashovers.standing(2)
+    assert case.length_s == pytest.approx(cycles / scene.mains_hz, abs=0.01)
+    assert case.before_kv == pytest.approx(1.04 * TEST_KV, rel=0.005)
+    assert [state_of(e) for e in events if state_of(e)][-1] is State.NORMAL
 
 
 def switching_transient(scene):
@@ -323,9 +322,9 @@ def test_ambiguous_evidence_is_a_possible_flashover_and_never_an_open_lead(play,
     events = scene.events()
     (possible,) = unsettled(events)
     assert possible.position == 1
-    assert possible.details["at_s"] == pytest.approx(scene.flashovers_s[0][0], abs=1)
+    assert possible.at_s == pytest.approx(scene.flashovers_s[0][0], abs=1)
     assert not flashover_times(events, 1)
-    assert (1, "open lead") not in [(e.position, e.details.get("fault")) for e in events]
+    assert (1, "open lead") not in [(e.position, fault_of(e)) for e in events]
 
 
 def test_switching_on_one_position_with_no_divider_is_not_even_a_possible_flashover():
@@ -350,9 +349,10 @@ def eventful():
     records = scene.records()
     events = new_monitor(3, wiring=Scene(0).rig().wiring).feed(records).events
     assert {event.kind for event in events} == {
-        Kind.STATE, Kind.ARC_ENDED, Kind.POSSIBLE_FLASHOVER, Kind.FAULT, Kind.CLEARED
+        Kind.STATE, Kind.ARC_ENDED, Kind.POSSIBLE_FLASHOVER, Kind.FAULT, Kind.CLEARED,
+        Kind.VOLTAGE,
     }  # fmt: skip
-    assert len({event.details.get("fault") for event in events}) == 5
+    assert len({fault_of(event) for event in events}) == 5
     return records, events
 
 

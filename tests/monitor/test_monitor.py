@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labapp.core import Forecasts, Kind, State
+from labapp.core import Forecasts
 from labapp.monitor.forecast import Forecaster
 from labapp.monitor.pipeline import Monitor
-from support import arcing, calm, first_time, monitored, new_monitor, records_of, states
+from labapp.testlog import Kind, State
+from support import arcing, calm, fault_of, first_time, monitored, new_monitor, records_of, states
 
 
 @pytest.fixture(scope="module")
@@ -124,5 +125,5 @@ def test_a_forecast_does_not_bridge_a_gap():
 def test_a_failing_forecaster_raises_a_fault_and_the_warning_still_comes(monkeypatch):
     monkeypatch.setattr(Forecaster, "feed", lambda *_: 1 / 0)
     output = monitored(np.r_[calm(900), arcing(100)])
-    assert [e.details["fault"] for e in output.events if e.kind is Kind.FAULT] == ["forecaster"]
+    assert [fault_of(e) for e in output.events if e.kind is Kind.FAULT] == ["forecaster"]
     assert 900 < first_time(output) < 930

@@ -8,7 +8,7 @@ import pytest
 from labapp.backtest import backtest_records
 from labapp.backtest.episodes import AlarmScore
 from labapp.rig import AlarmSettings, ForecastSettings
-from labapp.session import Header
+from labapp.testlog import Header
 from support import labapp, records_of
 
 

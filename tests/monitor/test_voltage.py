@@ -3,19 +3,21 @@
 import numpy as np
 import pytest
 
-from labapp.core import Event, Kind, State
-from labapp.monitor.board import Board
+from labapp.testlog import Kind, State
+from labapp.testlog.entries import Removed, Restored
+from labapp.testlog.headlines import headline
 from scenes import Scene
+from support import after, fault_of, state_of
 
 both = pytest.mark.parametrize("divider", [True, False])
 
 
 def faults(events):
-    return [(e.position, e.details["fault"], e.time_s) for e in events if e.kind is Kind.FAULT]
+    return [(e.position, fault_of(e), e.time_s) for e in events if e.kind is Kind.FAULT]
 
 
 def alarms(events):
-    return [event for event in events if event.state in (State.WATCH, State.WARNING)]
+    return [event for event in events if state_of(event) in (State.WATCH, State.WARNING)]
 
 
 def switch_on(scene):
@@ -98,7 +100,7 @@ def test_strong_hum_hides_neither_a_broken_lead_nor_a_switch_off(divider):
 def test_strong_hum_after_a_fuse_is_not_a_current_again(divider):
     scene = Scene(60, divider=divider, hum_v=0.015)
     scene.open(1, scene.flash(1, 20))
-    assert [event.state for event in scene.events() if event.state] == [State.FLASHED_OVER]
+    assert [state_of(event) for event in scene.events() if state_of(event)] == [State.FLASHED_OVER]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -109,8 +111,8 @@ def test_a_live_wash_down_to_what_may_be_hum_leaves_the_specimen_watched(divider
     scene.leakage_ma[washed, scene.during(70)] = 0.08
     scene.arc(1, 130)
     events = scene.events()
-    assert State.DISCONNECTED not in [event.state for event in events]
-    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    assert State.DISCONNECTED not in [state_of(event) for event in events]
+    assert (alarms(events)[-1].position, state_of(alarms(events)[-1])) == (2, State.WARNING)
     expected = [(2, "possible open lead")] if washed == [1] else []
     assert [fault[:2] for fault in faults(events)] == expected
 
@@ -146,7 +148,7 @@ def test_a_specimen_stays_watched_after_a_wash(divider, off_s, others):
     scene.voltage[(scene.time_s >= 60) & (scene.time_s < 60 + off_s)] = 0
     scene.arc(0, 150)
     events = scene.events()
-    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (1, State.WARNING)
+    assert (alarms(events)[-1].position, state_of(alarms(events)[-1])) == (1, State.WARNING)
     assert not [fault for fault in faults(events) if fault[0]]
 
 
@@ -158,7 +160,7 @@ def test_a_specimen_washed_to_a_few_millivolts_among_wet_ones_stays_watched(divi
     scene.off(60, 90)
     scene.arc(1, 130)
     events = scene.events()
-    assert (alarms(events)[-1].position, alarms(events)[-1].state) == (2, State.WARNING)
+    assert (alarms(events)[-1].position, state_of(alarms(events)[-1])) == (2, State.WARNING)
     assert not [fault for fault in faults(events) if fault[0]]
 
 
@@ -176,12 +178,11 @@ def test_a_voltage_outside_its_tolerance_for_10_s_is_an_alarm_and_a_deviation(
         assert events == []
         return
     began, ended = events
-    assert (began.time_s, began.details["fault"]) == (29, "voltage deviation")
-    assert (ended.details["from_s"], ended.details["to_s"]) == (20, 20 + length_s)
-    assert ended.details["lowest_kv"] == pytest.approx(8.66 * share, rel=0.005)
-    board = Board()
-    board.feed([began])
-    assert board.headline(1, live=True) == ("voltage deviation", began.text)
+    assert (began.time_s, fault_of(began)) == (29, "voltage deviation")
+    over = ended.causes[0].values
+    assert (over["from_s"], over["length_s"]) == (20, length_s)
+    assert over["lowest_kv"] == pytest.approx(8.66 * share, rel=0.005)
+    assert headline(after([began]), 1)[1:3] == ("voltage deviation", began.text)
 
 
 def test_a_voltage_that_stops_short_on_its_way_up_is_a_deviation():
@@ -211,7 +212,6 @@ def test_a_clipped_level_is_at_least_in_sentences():
 def test_a_specimen_that_the_operator_disconnected_has_no_open_lead():
     scene = Scene(30)
     scene.open(0, 10)
-    board = Board()
-    board.feed([Event(5, Kind.REMOVED, "Disconnected.", 1), *scene.events()])
-    assert board.alarms == []
-    assert [alarm.name for alarm in board.feed([Event(40, Kind.RESTORED, "", 1)])] == ["open lead"]
+    test = after([Removed(time_s=5, position=1), *scene.events()])
+    assert test.alarms.all == []
+    assert [alarm.name for alarm in test.feed([Restored(time_s=40, position=1)])] == ["open lead"]

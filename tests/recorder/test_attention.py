@@ -4,22 +4,19 @@ import http.server
 import io
 import json
 import threading
-import time
 import wave
 
 import pytest
 from pypdf import PdfReader
 
 from fake_daqmx import FakeDaqmx
-from labapp.core import Event, Kind, State, UserError, flashover_times
+from labapp.core import UserError
 from labapp.gui.forms.messages import MessagesForm
-from labapp.monitor.board import Board
 from labapp.recorder.alerts import sound
 from labapp.recorder.alerts.messages import Messenger, save_addresses
-from labapp.recorder.commands import interpret
-from labapp.recorder.faults import fault_changes
-from labapp.salinity import salinity_kg_m3
-from labapp.session import Header, open_session, write_session
+from labapp.session import open_session, write_session
+from labapp.testlog import Header
+from labapp.testlog.salinity import salinity_kg_m3
 from rigged import WIRING, ni_rig
 from support import calm, records_of, short_rig, wait_for
 
@@ -120,7 +117,7 @@ def test_a_slow_server_holds_nobody_up_and_a_failed_message_is_sent_later(inbox,
     inbox.status = 200
     messenger.send("second")
     messenger.close()
-    assert (inbox.texts, messenger.trouble) == (["first\nsecond"], "")
+    assert (inbox.texts, messenger.trouble) == (["first\nsecond"], None)
 
 
 def test_a_simulated_test_sends_nothing(inbox, tmp_path, cli):
@@ -148,64 +145,6 @@ def test_the_test_button(qtbot, window, inbox, tmp_path):
 def test_the_sound_is_a_wav_file():
     with wave.open(io.BytesIO(sound.tone(urgent=True))) as file:
         assert file.getnframes() == file.getframerate()
-
-
-def change(time_s, state, **details):
-    return Event(time_s, Kind.STATE, "", 1, {"state": state.value, **details})
-
-
-def operator(**command):
-    return interpret(json.dumps({"position": 1, **command}), 100.0, HEADER)
-
-
-def test_a_shelf_quiets_one_alarm_and_runs_out(monkeypatch):
-    board = Board()
-    board.feed([change(1, State.WATCH), operator(command="shelve", alarm="watch", minutes=15)])
-    board.feed([change(2, State.NORMAL), change(3, State.WATCH)])
-    assert (board.unacknowledged, fault_changes(board, {}, 4)) == ([], [])
-    assert [alarm.name for alarm in board.feed([change(5, State.WARNING)])] == ["warning"]
-    later = time.time() + 901
-    monkeypatch.setattr(time, "time", lambda: later)
-    board.feed(fault_changes(board, {}, 6))
-    assert [alarm.name for alarm in board.unacknowledged] == ["warning", "watch"]
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        {"command": "shelve", "alarm": "flashed over", "minutes": 5},
-        {"command": "shelve", "alarm": "watch", "minutes": 10_000},
-        {"command": "enter", "kind": "ended", "text": ""},
-        {"command": "enter", "kind": "verdict", "text": ""},
-        {"command": "enter", "kind": "note", "text": "", "position": 9},
-    ],
-)
-def test_commands_that_are_not_allowed_do_nothing(command):
-    assert operator(**command) is None
-
-
-def test_the_operators_verdicts_decide_the_outcome():
-    def verdict(word, at_s):
-        return operator(
-            command="enter", kind="verdict", text="", details={"verdict": word, "at_s": at_s}
-        )
-
-    events = [
-        change(55, State.FLASHED_OVER, flashover_s=50),
-        verdict("rejected", 50),
-        verdict("marked", 20),
-    ]
-    board = Board()
-    board.feed(events)
-    assert (flashover_times(events, 1), board.state(1)) == ([20], State.DISCONNECTED)
-
-
-def test_a_specimen_said_to_be_disconnected_still_warns_if_it_arcs():
-    board = Board()
-    board.feed([operator(command="enter", kind="removed", text="Taken out.")])
-    assert (board.state(1), board.reason(1)) == (State.DISCONNECTED, "Taken out.")
-    assert board.feed([change(101, State.WARNING)])
-    assert board.state(1) is State.WARNING
 
 
 def test_salinity_against_values_worked_by_hand():

@@ -11,14 +11,17 @@ import numpy as np
 import pytest
 
 from labapp.backtest import backtest
-from labapp.core import Event, Forecasts, Kind, State, flashover_times
+from labapp.core import Forecasts
 from labapp.recorder.acquisition.clocks import Clocks
 from labapp.recorder.storage import store
 from labapp.recorder.storage.disk import DiskWatch, bytes_per_hour
 from labapp.rig import load_rig
-from labapp.session import Header, Journal, open_session
+from labapp.session import Journal, open_session
+from labapp.testlog import Header, Kind, State
+from labapp.testlog.entries import Note
+from labapp.testlog.sentences import explain
 from rigged import control, ni_rig
-from support import DATA, calm, labapp, records_of, short_rig, wait_for
+from support import DATA, calm, flashover_times, labapp, records_of, short_rig, state_of, wait_for
 
 if sys.platform == "linux":
     import faults
@@ -49,7 +52,7 @@ def test_a_hung_forecaster_costs_no_record_and_no_warning(tmp_path):
         records, events = run.end()
     assert records.time_s.tolist() == list(range(len(records)))
     assert (Kind.FAULT, "monitor") in faults.faults_in(events)
-    assert State.WARNING in [event.state for event in events]
+    assert State.WARNING in [state_of(event) for event in events]
 
 
 def test_resuming_with_other_settings_is_recorded_and_other_channels_are_refused(tmp_path, cli):
@@ -65,8 +68,8 @@ def test_resuming_with_other_settings_is_recorded_and_other_channels_are_refused
     with open_session(path) as session:
         events = session.events()
     (changed,) = [event for event in events if event.kind is Kind.SETTINGS]
-    live = [event for event in events if event.state]
-    assert changed.text == "Changed: alarms."
+    live = [event for event in events if state_of(event)]
+    assert changed.text == "Changed these on resuming: alarms."
     assert [event.time_s for event in live] == [changed.time_s + 2] * 2
     assert backtest(path).events == live
     info = cli("info", path, "--json").json
@@ -99,13 +102,13 @@ def test_held_records_are_bounded_and_what_is_dropped_becomes_a_gap(tmp_path, mo
         with monkeypatch.context() as full:
             full.setattr(journal, "commit", lambda *_: sqlite3.connect("/").execute("x"))
             for start in range(0, 3000, 100):
-                events = [Event(start, Kind.CHECK, "kept")]
+                events = [Note(time_s=start, note="kept")]
                 keeper.add(
                     store.Batch({"records": records.rows(slice(start, start + 100))}, events)
                 )
                 assert (keeper.flush(), keeper.held <= 1500) == ([], True)
         (gap,) = keeper.flush()
-        assert (gap.details["from_s"], gap.time_s) == (0, 1800)
+        assert (gap.from_s, gap.time_s) == (0, 1800)
         assert journal.counts() == {"records": 1200, "forecasts": 0, "events": 30}
 
 
@@ -118,7 +121,7 @@ def test_the_disk_alarm_comes_hours_ahead_also_when_another_program_fills_it(tmp
         for now.s in range(0, 1200, 10):
             now.free = free(now.s)
             watch.look()
-        return watch.trouble
+        return explain([watch.trouble]) if watch.trouble else ""
 
     assert "about 8 h" in trouble(lambda _: 50e6 + 8.5 * bytes_per_hour(rig))
     assert "about 5 h" in trouble(lambda s: 20e9 - 1e6 * s)

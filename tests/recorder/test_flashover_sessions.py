@@ -1,7 +1,6 @@
 """Flashovers through whole commands: recorded over the stand-in driver, imported and exported."""
 
 import csv
-import shutil
 import threading
 
 import numpy as np
@@ -10,15 +9,28 @@ from pypdf import PdfReader
 
 from fake_daqmx import on_the_device, playing
 from labapp import api
-from labapp.core import Event, Flag, Kind, State, fault_event, flashover_times, unsettled
-from labapp.monitor.board import Board
+from labapp.core import Flag
 from labapp.recorder.acquisition import thread as acquisition
-from labapp.recorder.client import send
 from labapp.recorder.faults import disagreements
 from labapp.rig import save_rig
-from labapp.session import has_journal, journal_folder, open_session
+from labapp.session import has_journal, open_session
+from labapp.testlog import Kind, State, commands
+from labapp.testlog.events import Fault
 from scenes import Scene
-from support import DATA, arcing, calm, new_monitor, records_of, wait_for
+from support import (
+    after,
+    arcing,
+    calm,
+    change,
+    fault_of,
+    flashover_times,
+    new_monitor,
+    records_of,
+    send,
+    state_of,
+    unsettled,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -35,7 +47,7 @@ def record(tmp_path, cli, monkeypatch):
         def pause():
             wait_for(lambda: has_journal(path))
             wait_for(lambda: len(api.load(path).records) >= before + scene.time_s[-1])
-            send(path, "pause")
+            send(path, commands.Pause)
 
         pauser = threading.Thread(target=None if seconds else pause)
         with playing(scene.volts(), rig) as fake:
@@ -67,7 +79,7 @@ def holds_the_arc(capture, index, at_s):
 
 
 def fault_names(events):
-    return [(e.position, e.details["fault"]) for e in events if e.kind is Kind.FAULT]
+    return [(e.position, fault_of(e)) for e in events if e.kind is Kind.FAULT]
 
 
 def report_text(cli, path):
@@ -99,9 +111,9 @@ def test_each_flashover_is_logged_captured_and_reported(record, cli, tmp_path, h
         for at_s in true_s:
             assert any(holds_the_arc(capture, index, at_s) for capture in captures(path))
     assert fault_names(api.load(path).events) == []
-    board = Board()
-    board.feed(api.load(path).events)
-    assert [alarm.name for alarm in board.unacknowledged] == ["flashed over"] * 4
+    assert [alarm.name for alarm in api.load(path).test.alarms.unacknowledged] == [
+        "flashed over"
+    ] * 4
     text = report_text(cli, path)
     assert text.count("Flashover at") == 4
     assert ("8.66 kV, for" in text) is divider
@@ -157,13 +169,13 @@ def test_a_gap_in_a_file_after_which_a_position_is_dead_is_a_possible_flashover(
 def test_a_pause_around_a_switch_off_raises_no_open_lead_and_no_flashover(
     record, divider, off_first
 ):
-    before, after = Scene(30, divider=divider), Scene(30, divider=divider)
-    before.off(10) if off_first else after.off(0, 8)
+    before, then = Scene(30, divider=divider), Scene(30, divider=divider)
+    before.off(10) if off_first else then.off(0, 8)
     record(before)
-    events = api.load(record(after)).events
+    events = api.load(record(then)).events
     assert set(fault_names(events)) <= {(0, "no voltage")}
     assert not unsettled(events)
-    assert [event.state for event in events if event.state][-3:] == [State.NORMAL] * 3
+    assert [state_of(event) for event in events if state_of(event)][-3:] == [State.NORMAL] * 3
 
 
 def test_a_sag_is_in_the_report(tmp_path, cli):
@@ -191,32 +203,9 @@ def test_a_default_export_marks_clipped_values_and_keeps_every_flashover(tmp_pat
         assert rows[71][-1] == "At least, as the input clipped: ai1"
 
 
-def test_a_paused_test_of_format_1_opens_whole_and_resumes(tmp_path, cli):
-    path = shutil.copyfile(DATA / "format_1_paused.h5", tmp_path / "s.h5")
-    journal_folder(path).mkdir()
-    shutil.copyfile(DATA / "format_1_paused.sqlite", journal_folder(path) / "journal.sqlite")
-    before = api.load(path)
-    assert len(before.records) == 72
-    assert cli("verify", path).status == 0
-    assert (
-        cli("record", "--out", path, "--resume", "--speed", "max", "--duration", 1500).status == 0
-    )
-    after = api.load(path)
-    for name, column in before.records.columns.items():
-        np.testing.assert_array_equal(after.records[name][:72], column)
-    assert after.events[: len(before.events)] == before.events
-    assert np.isnan(after.records["short_length_s"][:72]).all()
-    assert not np.isnan(after.records["short_length_s"][72:]).any()
-    assert after.flashovers_s["A"]
-    assert [i.flashovers_s for i in api.backtest(path).insulators] == list(
-        after.flashovers_s.values()
-    )
-
-
 def test_a_rebuilt_monitor_sounds_what_the_log_lacks_and_clears_what_is_over():
     monitor = new_monitor(2)
     monitor.feed(records_of(np.column_stack([arcing(200), calm(200)])))
-    logged = [Event(9, Kind.STATE, "", 2, {"state": "watch"}), fault_event(9, "clipping", "", 2)]
-    board = Board()
-    board.feed([*logged, *disagreements(monitor, logged)])
-    assert [(alarm.event.position, alarm.name) for alarm in board.active] == [(1, "warning")]
+    test = after([change(9, State.WATCH, 2), Fault(time_s=9, position=2, fault="clipping")], 2)
+    test.feed(disagreements(monitor, test))
+    assert [(alarm.position, alarm.name) for alarm in test.alarms.active] == [(1, "warning")]

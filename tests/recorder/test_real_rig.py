@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from fake_daqmx import FakeDaqmx
-from labapp.core import Capture, Kind, State, flashover_times
+from labapp.core import Capture
 from labapp.recorder.acquisition import thread as acquisition
-from labapp.recorder.client import send
 from labapp.session import CaptureFolder, journal_folder, open_session
+from labapp.testlog import Kind, State, commands
 from rigged import WIRING, ni_rig
-from support import wait_for
+from support import after, fault_of, flashover_times, send, state_of, wait_for
 
 READ_ERRORS = [-200279, -200361, -200010, -200284, -88709, -88710, -88708, -88705, -200045]
 READ_ERRORS += [-201003, -50405, -200088, -12345]
@@ -44,7 +44,7 @@ def record(tmp_path, cli):
                 operator(path)
             except Exception as error:
                 failures.append(error)
-            send(path, "end")
+            send(path, commands.End)
 
         thread = threading.Thread(target=act if operator else None)
         thread.start()
@@ -64,7 +64,7 @@ def logged(path):
 
 
 def fault_names(events):
-    return {(e.position, e.details["fault"]) for e in events if e.kind is Kind.FAULT}
+    return {(e.position, fault_of(e)) for e in events if e.kind is Kind.FAULT}
 
 
 def test_a_whole_test_recovers_from_every_error(record, monkeypatch):
@@ -89,7 +89,7 @@ def test_a_whole_test_recovers_from_every_error(record, monkeypatch):
     assert [int(gap.text.split("NI error ")[1].split(":")[0]) for gap in gaps] == READ_ERRORS
     assert records.time_s[1:][np.diff(records.time_s) > 1].tolist() == [gap.time_s for gap in gaps]
     assert (0, "no data") in fault_names(events)
-    assert [e.state for e in events if e.state and e.position == 1][-2:] == [
+    assert [state_of(e) for e in events if state_of(e) and e.position == 1][-2:] == [
         "warning",
         "flashed over",
     ]
@@ -132,15 +132,19 @@ def test_each_fault_has_its_own_alarm(record, broken, level_v, expected):
         fake.signal = signal
         _, _, events, _ = record(operator=lambda path: wait_for(lambda: fault_names(logged(path))))
     assert fault_names(events) == expected
-    assert State.FLASHED_OVER not in [event.state for event in events]
+    assert State.FLASHED_OVER not in [state_of(event) for event in events]
 
 
 def test_a_flashover_that_trips_the_supply_is_one_alarm(record):
     with FakeDaqmx(WIRING, trip_s=40, speed=400):
         _, _, events, _ = record("--duration", 1260)
-    late = [(e.position, e.state) for e in events if e.time_s > 1100 and e.kind is not Kind.ENDED]
+    late = [
+        (e.position, state_of(e))
+        for e in events
+        if e.time_s > 1100 and e.kind not in (Kind.ENDED, Kind.VOLTAGE)
+    ]
     assert late == [(1, "flashed over"), (2, "disconnected"), (2, "normal")]
-    assert "the supply fell to" in next(e.text for e in events if e.flashover_s)
+    assert "the supply fell to" in next(e.text for e in events if state_of(e) is State.FLASHED_OVER)
 
 
 def test_outputs_follow_the_alarms_and_come_back_after_an_unplugging(record):
@@ -155,8 +159,8 @@ def test_outputs_follow_the_alarms_and_come_back_after_an_unplugging(record):
             fake.unplugged = False
             wait_for(lambda: sum(e.kind is Kind.CLEARED for e in logged(path)) == 2)
             assert fake.levels[horn][-1]
-            send(path, "capture")
-            send(path, "acknowledge", events_seen=10**6)
+            send(path, commands.Capture)
+            send(path, commands.Acknowledge, alarms=[a.id for a in after(logged(path)).alarms.all])
             wait_for(lambda: not fake.levels[horn][-1] and fake.levels[trip][-1])
 
         *_, captures = record(extra=OUTPUTS, operator=operator)

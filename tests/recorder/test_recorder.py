@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from labapp.backtest import backtest
-from labapp.core import Kind, State
-from labapp.recorder.client import is_recording, send
-from labapp.session import open_session
-from support import SHORT_SEED, labapp, short_rig, start, wait_for
+from labapp.recorder.client import is_recording
+from labapp.session import journal_folder, open_session
+from labapp.testlog import Kind, State, commands
+from support import SHORT_SEED, labapp, of_the_monitor, send, short_rig, start, state_of, wait_for
 
 
 def saved_at_least(process, count):
@@ -24,7 +24,7 @@ def saved_at_least(process, count):
 def assert_backtest_equals_live(path):
     result = backtest(path)
     with open_session(path) as session:
-        logged = [e for e in session.events() if e.state or e.kind is Kind.ARC_ENDED]
+        logged = of_the_monitor(session.events())
         assert logged == result.events
         for name, column in session.forecasts().columns.items():
             np.testing.assert_allclose(column, result.forecasts[name], rtol=1e-6)
@@ -55,7 +55,7 @@ def test_a_backtest_reproduces_the_live_alarms_and_forecasts(tmp_path):
     options = ("--rig", short_rig(tmp_path), "--seed", SHORT_SEED, "--speed", "max")
     assert labapp("record", "--out", path, "--duration", "30m", *options).status == 0
     result = assert_backtest_equals_live(path)
-    assert {State.WATCH, State.WARNING, State.FLASHED_OVER} <= {e.state for e in result.events}
+    assert {State.WATCH, State.WARNING, State.FLASHED_OVER} <= {state_of(e) for e in result.events}
     assert np.isfinite(result.forecasts["median_ma"]).any()
 
 
@@ -70,7 +70,7 @@ def test_a_stopped_test_opens_whole_and_resumes(tmp_path, cli, how):
         assert cli("info", path, "--json").json["status"] == "recording"
         assert cli("info", path, "--json").json["records"] >= saved
         if how == "pause":
-            send(path, "pause")
+            send(path, commands.Pause)
         else:
             process.send_signal(signal.SIGINT) if how == "ctrl-c" else process.kill()
         process.communicate()
@@ -107,8 +107,9 @@ def test_a_second_recorder_is_refused_and_a_closed_pipe_stops_nothing(tmp_path, 
         process.stderr.close()
         assert labapp("record", "--out", path, "--resume").refused("Another recorder")
         wait_for(lambda: cli("info", path, "--json").json["records"] > saved + 20)
-        send(path, "nonsense")
-        send(path, "end")
+        (journal_folder(path) / "commands").mkdir(exist_ok=True)
+        (journal_folder(path) / "commands" / "0.json").write_text("nonsense")
+        send(path, commands.End)
     assert process.returncode == 0
     assert not is_recording(path)
     assert cli("info", path, "--json").json["status"] == "ended"

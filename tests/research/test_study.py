@@ -11,7 +11,8 @@ from labapp.research.study import models, plans
 from labapp.research.study.run import diebold_mariano
 from labapp.research.study.series import make_rows
 from labapp.rig import load_rig
-from labapp.session import Header, write_session
+from labapp.session import write_session
+from labapp.testlog import Header
 from support import DATA, calm, records_of, short_rig
 
 FIXTURE = DATA / "format_1.h5"

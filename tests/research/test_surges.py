@@ -13,7 +13,8 @@ from labapp.research.surges import evaluation
 from labapp.research.surges.features import Scaling, whole_windows
 from labapp.research.surges.hours import Hours, read_weather, session_hours
 from labapp.research.surges.simulation import coastal_weather, with_surges
-from labapp.session import Header, write_session
+from labapp.session import write_session
+from labapp.testlog import Header
 from support import records_of
 
 needs_extra = pytest.mark.skipif(not neural.is_installed(), reason="needs the neural extra")

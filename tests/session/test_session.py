@@ -4,13 +4,15 @@ import h5py
 import numpy as np
 import pytest
 
-from labapp.core import Event, Forecasts, Kind
-from labapp.session import Header, Journal, checkpoint, open_session, write_session
+from labapp.core import Forecasts
+from labapp.session import Journal, checkpoint, open_session, write_session
+from labapp.testlog import Header
+from labapp.testlog.entries import Note
 from support import calm, records_of
 
 HEADER = Header(origin="simulated", names=("Ação",))
 RECORDS = records_of(calm(20_000))
-NOTE = Event(3.0, Kind.STARTED, "=1+1 <b>é</b>", 0, {"a": 1.5, "b": "x"})
+NOTE = Note(time_s=3.0, note="=1+1 <b>é</b>", by="Ana")
 
 
 def test_readers_see_the_checkpoint_and_everything_committed_since(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labapp.core import Event, Flag, Kind, Records, UserError, Wiring, flashover_times
+from labapp.core import Flag, Records, UserError, Wiring
 from labapp.formats import marks
 from labapp.formats.importing.converting import convert
 from labapp.formats.importing.joining import Converted
@@ -18,7 +18,12 @@ from labapp.monitor.detection.surges import PLAIN_FALL
 from labapp.monitor.timers import records_in
 from labapp.monitor.warning.seconds import too_slow
 from labapp.rig import AlarmSettings, Rig, load_rig
-from labapp.session import Header, refuse_existing, write_session
+from labapp.session import refuse_existing, write_session
+from labapp.session.versions import MOST_GAPS, gaps_in_file
+from labapp.testlog import Event, Header, Why, cause
+from labapp.testlog.entries import Note, Verdict
+from labapp.testlog.events import Marker, PossibleFlashover
+from labapp.testlog.flashovers import Flashovers
 
 _MARKER = 1.0  # some LabVIEW loggers write exactly this at a flashover, and zeros from then on
 _MOST_NOTES = 20_000
@@ -80,7 +85,15 @@ def flashovers_in(path: Path, options: Options) -> dict[str, list[float]]:
     except UserError:
         return {}
     events = find_events(data)
-    return {name: flashover_times(events, n) for n, name in enumerate(data.columns, 1)}
+    found = _flashovers(events)
+    return {name: found.times_s(n) for n, name in enumerate(data.columns, 1)}
+
+
+def _flashovers(events: list[Event]) -> Flashovers:
+    found = Flashovers()
+    for event in events:
+        found.take(event)
+    return found
 
 
 def find_events(data: Converted, rig: Rig | None = None) -> list[Event]:
@@ -90,24 +103,35 @@ def find_events(data: Converted, rig: Rig | None = None) -> list[Event]:
     for index, to_ma in enumerate(data.to_ma):
         own = records.insulator(index)
         events += _flag_markers(own, index + 1, _MARKER * to_ma, stated.get(index, []))
+    gaps = gaps_in_file(records.time_s, data.interval_s)
+    if len(gaps) == MOST_GAPS:
+        data.remarks.append(f"Only the {MOST_GAPS:,} longest gaps stop the energised time.")
+    events += gaps
     found = _screen(data, rig)
 
     # An export lists its flashovers, which may rest on waveforms or on the operator's word.
     if stated or any(marks.EXPORTED in text for _, text in data.notes[:50]):
-        found = [event for event in found if event.kind is not Kind.POSSIBLE_FLASHOVER]
+        found = [event for event in found if not isinstance(event, PossibleFlashover)]
+        screened, why = _flashovers(found), (cause(Why.AS_IN_FILE),)
         for index in range(len(data.names)):
-            detected = set(flashover_times(found, index + 1))
+            detected = set(screened.times_s(index + 1))
             for at_s in sorted(detected ^ set(stated.get(index, []))):
-                verdict = "rejected" if at_s in detected else "marked"
-                text = f"Flashover {verdict}, as the file has it."
-                details: dict[str, float | str] = {"verdict": verdict, "at_s": at_s}
-                found.append(Event(at_s, Kind.VERDICT, text, index + 1, details))
+                found.append(
+                    Verdict(
+                        time_s=at_s,
+                        position=index + 1,
+                        verdict="rejected" if at_s in detected else "marked",
+                        at_s=at_s,
+                        causes=why,
+                    )
+                )
     return sorted(events + found, key=lambda event: (event.time_s, event.position))
 
 
 def _read_notes(data: Converted) -> tuple[list[Event], dict[int, list[float]]]:
     """Return the comments, and each column's stated flashovers. Flag what is marked as clipped."""
-    notes, records = [], data.records
+    notes: list[Event] = []
+    records = data.records
     stated: dict[int, list[float]] = {}
     for time_s, cell in data.notes:
         for text in filter(None, cell.split(marks.BETWEEN)):
@@ -118,7 +142,7 @@ def _read_notes(data: Converted) -> tuple[list[Event], dict[int, list[float]]]:
                 row = min(int(np.searchsorted(records.time_s, time_s)), len(records) - 1)
                 records["flags"][row, data.names.index(name)] |= Flag.CLIPPED.value
             else:
-                notes.append(Event(time_s, Kind.NOTE, text.replace("\0", "")))
+                notes.append(Note(time_s=time_s, note=text))
     if len(notes) > _MOST_NOTES:
         data.remarks.append(f"Only the first {_MOST_NOTES:,} comments were kept.")
     return notes[:_MOST_NOTES], stated
@@ -127,7 +151,8 @@ def _read_notes(data: Converted) -> tuple[list[Event], dict[int, list[float]]]:
 def _flag_markers(
     own: Records, position: int, marker_ma: float, stated_s: list[float]
 ) -> list[Event]:
-    current_ma, flags, events = own["rms_ma"], own["flags"], []
+    current_ma, flags = own["rms_ma"], own["flags"]
+    events: list[Event] = []
     zeros = current_ma == 0
     for row in np.flatnonzero(zeros[2:] & ~zeros[1:-1]) + 1:
         stays_dead = not np.nan_to_num(current_ma[row + 1 : row + 6]).any()
@@ -138,13 +163,7 @@ def _flag_markers(
             and not 0.8 < current_ma[row - 1] / marker_ma < 1.25
         ):
             current_ma[row], flags[row] = np.nan, Flag.MARKER.value
-            text = (
-                f"The file has its logger's flashover marker, {_MARKER:.3f}, which is "
-                "not a current."
-            )
-            events.append(
-                Event(float(own.time_s[row]), Kind.MARKER, text, position, {"value": _MARKER})
-            )
+            events.append(Marker(time_s=float(own.time_s[row]), position=position, value=_MARKER))
     current_ma[zeros], flags[zeros] = np.nan, Flag.DISCONNECTED
 
     for row in (

@@ -97,4 +97,4 @@ class Survey:
             name = column.name
             self.columns.setdefault(name, column)
             self.rows[name] = self.rows.get(name, 0) + len(values)
-            self.summaries[name] = self.summaries.get(name, Summary.none(1)).then(values[:, None])
+            self.summaries[name] = self.summaries.get(name, Summary.none(1)).after(values[:, None])

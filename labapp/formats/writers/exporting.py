@@ -11,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labapp import __version__
-from labapp.core import QUANTITIES, Flag, Floats, UserError, corrected, flashover_times
+from labapp.core import QUANTITIES, Flag, Floats, UserError
 from labapp.core.files import drafted
 from labapp.formats import marks
 from labapp.session import Session, open_session
+from labapp.testlog import Event, TestState
+from labapp.testlog.clocks import WallClock
+from labapp.testlog.sentences import heading
 
 SUFFIXES = (".csv", ".xlsx", ".tdms", ".mat")
 Progress = Callable[[int, int], object]
@@ -46,6 +49,7 @@ class Export:
     names: list[str]
     time_s: Floats
     started: datetime | None
+    wall_clock: WallClock
     quantities: dict[str, NDArray[Any]]
     series: list[Series]
     events: list[tuple[float, str]]
@@ -119,29 +123,41 @@ def _choose(session: Session, selection: Selection) -> Export:
                 ]
 
     first_s, last_s = float(time_s[start]), float(time_s[stop - 1])
-    logged = session.events()
-    void, events = corrected(logged), []
-    for number, event in enumerate(logged):
-        if (not event.position or event.position in positions) and number not in void:
-            who = f" ({header.names[event.position - 1]})" if event.position else ""
-            events.append(
-                (
-                    min(event.time_s, float(time_s[-1])),
-                    f"{event.state or event.kind}{who}: {' '.join(event.text.split())}",
-                )
-            )
+    test = session.state()
+    events = [
+        (min(event.time_s, test.last_s), _line(event, test))
+        for number, event in enumerate(test.events)
+        if (not event.position or event.position in positions) and number not in test.corrected
+    ]
     flags = session.records(["time_s", "flags"], start, stop)["flags"]
     for position, name in zip(positions, names, strict=True):
-        for at_s in flashover_times(logged, position):
+        for at_s in test.flashovers.times_s(position):
             row_s = float(time_s[max(int(np.searchsorted(time_s, at_s, "right")) - 1, 0)])
             events.append((row_s, marks.flashover(name, at_s - row_s)))
         clipped_s = records.time_s[flags[:, position - 1] & Flag.CLIPPED.value > 0]
         events += [(row_s, marks.clipped(name)) for row_s in clipped_s.tolist()]
-    mark = f", {marks.SIMULATED}" * (header.origin == "simulated")
+    about = [f"{marks.EXPORTED} {__version__}"]
+    if header.origin == "simulated":
+        about.append(marks.SIMULATED)
+    if test.wall_clock.known:
+        about.append(f"clock: {test.wall_clock.zone}")
     within = sorted(
         (event for event in events if first_s <= event[0] <= last_s), key=lambda event: event[0]
     )
-    events = [(first_s, f"{marks.EXPORTED} {__version__}{mark}"), *within]
+    events = [(first_s, ", ".join(about)), *within]
     return Export(
-        names, records.time_s, header.started, quantities, series, events, selection.decimal_comma
+        names,
+        records.time_s,
+        header.started,
+        test.wall_clock,
+        quantities,
+        series,
+        events,
+        selection.decimal_comma,
     )
+
+
+def _line(event: Event, test: TestState) -> str:
+    where = f" ({test.name(event.position)})" if event.position else ""
+    signature = f" [{signed}]" if (signed := test.signature(event)) else ""
+    return " ".join(f"{heading(event)}{where}: {event.text}{signature}".split())

@@ -31,13 +31,6 @@ def _blocks(chosen: Export, progress: Progress) -> Iterator[slice]:
         yield slice(start, min(start + _BLOCK_ROWS, len(chosen.time_s)))
 
 
-def _clock(chosen: Export, rows: slice) -> Any:
-    """Return the lab's clock as at the start, plus test time. It does not jump with summer time."""
-    assert chosen.started is not None
-    since = np.rint(chosen.time_s[rows] * 1e6).astype("timedelta64[us]")
-    return np.datetime64(chosen.started.replace(tzinfo=None, microsecond=0)) + since
-
-
 def _texts(values: Any, decimal_comma: bool) -> list[str]:
     """Return the shortest text that gives each number back, and nothing for a missing one.
 
@@ -65,7 +58,9 @@ def write_csv(chosen: Export, path: Path, progress: Progress) -> None:
                 for values in (chosen.time_s, *(s.values for s in chosen.series))
             ]
             if chosen.started:
-                clock = np.datetime_as_string(_clock(chosen, rows).astype(f"datetime64[{unit}]"))
+                clock = np.datetime_as_string(
+                    chosen.wall_clock.at_each(chosen.time_s[rows]).astype(f"datetime64[{unit}]")
+                )
                 columns.insert(1, [text.replace("T", " ") for text in clock.tolist()])
             columns.append([events.get(row, "") for row in range(rows.start, rows.stop)])
             file.write("\r\n".join(map(separator.join, zip(*columns, strict=True))) + "\r\n")
@@ -88,7 +83,10 @@ def write_xlsx(chosen: Export, path: Path, progress: Progress) -> None:
                 if chosen.started:
                     columns.insert(
                         0,
-                        (_clock(chosen, rows) - np.datetime64("1899-12-30"))
+                        (
+                            chosen.wall_clock.at_each(chosen.time_s[rows])
+                            - np.datetime64("1899-12-30")
+                        )
                         / np.timedelta64(1, "D"),
                     )
                 for row, values in enumerate(

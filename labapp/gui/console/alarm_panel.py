@@ -1,45 +1,59 @@
 """The list of alarms."""
 
-from datetime import datetime
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from labapp.core import hms
+from labapp.core import UserError, hms
+from labapp.gui.dialogs import tell
+from labapp.gui.forms.commands import PATIENCE_S, ReasonForm, SignedForm
+from labapp.gui.operator_name import Operator
 from labapp.gui.theme import Theme, sign
-from labapp.gui.timeline import Timeline
-from labapp.gui.widgets import button, label, table
-from labapp.monitor.board import Alarm
-from labapp.recorder.commands import LONGEST_SHELF_MIN, NEVER_SHELVED
+from labapp.gui.widgets import button, choice, label, table
+from labapp.testlog import Alarm
+from labapp.testlog.alarms import NEVER_SHELVED
+from labapp.testlog.commands import LONGEST_SHELF_MIN, Shelve, Unshelve
+from labapp.workflows import log
+from labapp.workflows.viewing.recorder_watch import RecorderWatch
+from labapp.workflows.viewing.timeline import Timeline
 
 _MOST_LINES = 300
 _SHELVES_MIN = {"15 minutes": 15, "1 hour": 60, "8 hours": LONGEST_SHELF_MIN}
 
 
-class AlarmList(QWidget):
+class ShelveForm(SignedForm):
+    """For how long, and why."""
+
+    def __init__(
+        self, parent: QWidget, timeline: Timeline, operator: Operator, alarm: Alarm
+    ) -> None:
+        title = f"Shelve {alarm.name} on {timeline.log.name(alarm.position)}"
+        super().__init__(parent, timeline, operator, title, "Shelve")
+        self._alarm = alarm
+        self.length = choice(_SHELVES_MIN, "For")
+        self.fields.addRow("For", self.length)
+        self.ask_reason()
+
+    def submit(self) -> None:
+        alarm, minutes = self._alarm, self.length.currentData()
+        self.give(Shelve, position=alarm.position, alarm=alarm.name, minutes=minutes)
+
+
+class AlarmPanel(QWidget):
     """What needs attention first, then the rest, newest first."""
 
-    acknowledged = Signal(int)  # with the number of events that were on screen
-    shelved = Signal(int, str, int)  # position, alarm and minutes
     chosen = Signal(float)  # a time to look at
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, watch: RecorderWatch, operator: Operator) -> None:
         super().__init__()
-        self._timeline = timeline
-        self._drawn: tuple[int, Theme, bool] = (0, Theme(*[""] * 6), False)
+        self._timeline, self._watch, self._operator = timeline, watch, operator
+        self._drawn: object = None
         self._listed: list[Alarm] = []
+        self._waiting: list[Alarm] = []  # as on screen: a newer alarm must keep sounding
         self.heading = label("Alarms", bold=True)
-        self.acknowledge = button(
-            "Acknowledge", lambda: self.acknowledged.emit(self._drawn[0]), "I have seen these", "F9"
-        )
-        self.shelve = button("Shelve", lambda: None, "Keep the selected alarm quiet for a while")
-        self.shelve.setMenu(menu := QMenu(self))
-        for text, minutes in _SHELVES_MIN.items():
-            menu.addAction(text).triggered.connect(
-                lambda _=False, minutes=minutes: self._shelve(minutes)
-            )
-        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 24, "Now": 25, "Reason": 40})
+        self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen these", "F9")
+        self.shelve = button("Shelve…", self._shelve, "Keep the selected alarm quiet, or lift that")
+        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 24, "Now": 29, "Reason": 40})
         self.lines.setTextElideMode(Qt.TextElideMode.ElideRight)
 
         side = QVBoxLayout()
@@ -57,24 +71,25 @@ class AlarmList(QWidget):
             lambda line: self.chosen.emit(self._alarm(line).event.time_s)
         )
 
-    def refresh(self, theme: Theme, is_open: bool, window_sounding: bool) -> None:
+    def refresh(self, theme: Theme) -> None:
         """List the alarms up to the cursor. Only a test that has not ended has new ones."""
-        board = self._timeline.board
-        waiting = len(board.unacknowledged) if is_open else 0
-        self.heading.setText(f"Alarms: {waiting} new" if waiting else "Alarms")
-        self.acknowledge.setEnabled(bool(waiting) or window_sounding)
-        if self._drawn == (board.events_seen, theme, is_open):
+        test, is_open = self._timeline.test, self._watch.takes_alarms
+        self._waiting = list(test.alarms.unacknowledged) if is_open else []
+        self.heading.setText(f"Alarms: {len(self._waiting)} new" if self._waiting else "Alarms")
+        self.acknowledge.setEnabled(bool(self._waiting) or self._watch.own_alarm)
+        drawn = (len(test.events), theme, is_open, self._timeline.over)
+        if drawn == self._drawn:
             return
-        self._drawn, selected = (board.events_seen, theme, is_open), self._selected()
-        alarms = sorted(
-            board.alarms, key=lambda a: (is_open and not a.acknowledged, a.active, a.number)
-        )
+        self._drawn, selected = drawn, self._selected()
+
+        def importance(alarm: Alarm) -> tuple[bool, bool, int]:
+            return is_open and not alarm.acknowledged, alarm.active, alarm.number
+
         self.lines.clear()
-        self._listed = alarms[: -_MOST_LINES - 1 : -1]
+        self._listed = sorted(test.alarms.all, key=importance, reverse=True)[:_MOST_LINES]
         for alarm in self._listed:
-            self.lines.addTopLevelItem(
-                line := self._line(alarm, theme, is_open and not alarm.acknowledged)
-            )
+            line = self._line(alarm, theme, is_open and not alarm.acknowledged)
+            self.lines.addTopLevelItem(line)
             line.setSelected(alarm is selected)
         self._enable_shelving()
 
@@ -84,31 +99,50 @@ class AlarmList(QWidget):
     def _selected(self) -> Alarm | None:
         return next(map(self._alarm, self.lines.selectedItems()), None)
 
+    def _is_shelved(self, alarm: Alarm) -> bool:
+        return (alarm.position, alarm.name) in self._timeline.test.alarms.shelves
+
     def _enable_shelving(self) -> None:
         alarm = self._selected()
-        self.shelve.setEnabled(
-            self._drawn[2] and alarm is not None and alarm.name not in NEVER_SHELVED
-        )
+        self.shelve.setText("Lift the shelf…" if alarm and self._is_shelved(alarm) else "Shelve…")
+        can = alarm is not None and alarm.name not in NEVER_SHELVED
+        self.shelve.setEnabled(can and self._watch.takes_alarms)
 
-    def _shelve(self, minutes: int) -> None:
-        if alarm := self._selected():
-            self.shelved.emit(alarm.event.position, alarm.name, minutes)
+    def _acknowledge(self) -> None:
+        self._watch.silence()
+        self.acknowledge.setEnabled(False)
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            by = self._operator.name or log.default_name(self._timeline.log)
+            try:
+                log.acknowledge(self._timeline.path, waiting, by, PATIENCE_S)
+            except UserError as error:
+                self._waiting = waiting
+                self.acknowledge.setEnabled(True)
+                tell(self, str(error))
+
+    def _shelve(self) -> None:
+        if not (alarm := self._selected()):
+            return
+        form = (self, self._timeline, self._operator)
+        if self._is_shelved(alarm):
+            text = "The alarm sounds again if its cause is still there."
+            ReasonForm(
+                *form, "Lift the shelf", text, Unshelve, position=alarm.position, alarm=alarm.name
+            ).open()
+        else:
+            ShelveForm(*form, alarm).open()
 
     def _line(self, alarm: Alarm, theme: Theme, new: bool) -> QTreeWidgetItem:
-        event, timeline = alarm.event, self._timeline
-        now = "active" if alarm.cleared_s is None else f"cleared at {hms(alarm.cleared_s)}"
-        if alarm.active and (until := timeline.board.shelves.get((event.position, alarm.name))):
-            now = f"active, shelved until {datetime.fromtimestamp(until).astimezone():%H:%M}"
-        line = QTreeWidgetItem(
-            [
-                hms(event.time_s),
-                timeline.name(event.position),
-                sign(alarm.name),
-                "NEW, " * new + now,
-                event.text,
-            ]
-        )
-        if alarm.active or new:
+        test, over = self._timeline.test, self._timeline.over
+        now = "open at the end" if over else "active"
+        if alarm.cleared_s is not None:
+            now = f"cleared at {hms(alarm.cleared_s)}"
+        if (shelf := test.alarms.shelves.get((alarm.position, alarm.name))) and not over:
+            now = f"{'active' if alarm.active else 'cleared'}, shelved until {hms(shelf.until_s)}"
+        cells = [hms(alarm.raised_s), test.name(alarm.position), sign(alarm.name)]
+        line = QTreeWidgetItem([*cells, f"NEW, {now}" if new else now, alarm.event.text])
+        if new or (alarm.active and not over):
             back, text = theme.colours(alarm.name)
             line.setBackground(2, QColor(back))
             line.setForeground(2, QColor(text))

@@ -1,15 +1,50 @@
 """Everything that has happened, and the buttons that add to it."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
+import html
 
-from labapp.core import Kind, corrected, hms
-from labapp.gui.forms.entries import DisconnectForm, EsddForm, FlashoverForm, NoteForm, SalinityForm
-from labapp.gui.timeline import Timeline
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QPushButton, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from labapp.core import hms
+from labapp.gui.forms import entries as forms
+from labapp.gui.forms import specimens
+from labapp.gui.forms.commands import ReasonForm
+from labapp.gui.forms.entries import EntryForm
+from labapp.gui.operator_name import Operator
 from labapp.gui.widgets import button, choice, row, table
-from labapp.recorder.commands import ENTRY_KINDS
+from labapp.testlog import Entry, entries
+from labapp.testlog.commands import Enter
+from labapp.testlog.sentences import heading
+from labapp.workflows.viewing.permissions import takes
+from labapp.workflows.viewing.recorder_watch import RecorderWatch
+from labapp.workflows.viewing.timeline import Timeline
 
 _MOST_LINES = 1000
+_FORMS: dict[type[Entry], type[EntryForm]] = {
+    entries.Note: forms.NoteForm,
+    entries.SalinityStep: forms.SalinityForm,
+    entries.SaltDeposit: forms.EsddForm,
+    entries.Verdict: specimens.FlashoverForm,
+    entries.Replaced: specimens.ReplaceForm,
+    entries.Described: specimens.DescribeForm,
+    entries.Removed: specimens.DisconnectForm,
+    entries.Inspection: specimens.InspectionForm,
+    entries.Result: specimens.ResultForm,
+}
+_BUTTONS: dict[type[Entry], tuple[str, str]] = {
+    entries.Note: ("Note…", "Write a note"),
+    entries.SalinityStep: ("Salinity…", "Log a step"),
+    entries.Verdict: ("Flashover…", "Confirm, reject or mark one"),
+    entries.Result: ("Verdict…", "Passed or failed, and by what criterion"),
+}
+_OF_A_SPECIMEN: dict[type[Entry], str] = {
+    entries.Replaced: "Replace…",
+    entries.Removed: "Disconnect or reconnect…",
+    entries.Inspection: "Inspection…",
+    entries.SaltDeposit: "ESDD…",
+    entries.Described: "Describe…",
+}
+_TEXT_COLUMN = 5
 
 
 class Logbook(QWidget):
@@ -17,108 +52,121 @@ class Logbook(QWidget):
 
     chosen = Signal(float)  # a time to look at
 
-    def __init__(self, timeline: Timeline, seen: int | None) -> None:
+    def __init__(
+        self, timeline: Timeline, watch: RecorderWatch, operator: Operator, seen: int | None
+    ) -> None:
         """`seen` is the number of events there were when the operator last left the window."""
         super().__init__()
-        self._timeline, self._seen = timeline, seen or 0
+        self._timeline, self._watch, self._operator = timeline, watch, operator
+        self._seen = seen or 0
+        self._listed: list[int] = []
         self._drawn: object = None
-        self._open = False
-        self.note = button("Note…", lambda: NoteForm(self, timeline).open(), "Write a note")
-        self.salinity = button(
-            "Salinity…", lambda: SalinityForm(self, timeline).open(), "Log a step"
-        )
-        self.flashover = button(
-            "Flashover…",
-            lambda: FlashoverForm(self, timeline).open(),
-            "Confirm, reject or mark one",
-        )
-        self.specimen = button(
-            "Disconnect…",
-            lambda: DisconnectForm(self, timeline).open(),
-            "A specimen, or reconnect it",
-        )
-        self.correct = button("Correct…", self._correct, "The selected note or salinity step")
-        self.esdd = button(
-            "ESDD…", lambda: EsddForm(self, timeline, self._open).open(), "Work out a salt deposit"
-        )
+        self.buttons = {kind: self._button(kind, *texts) for kind, texts in _BUTTONS.items()}
+        self.specimen = QPushButton("Specimen", autoDefault=False)
+        self.specimen.setMenu(menu := QMenu(self))
+        self.specimen_actions = {kind: menu.addAction(t) for kind, t in _OF_A_SPECIMEN.items()}
+        for kind, action in self.specimen_actions.items():
+            action.triggered.connect(lambda _=False, kind=kind: self.open_form(kind))
+        self.correct = button("Correct…", self._correct, "Replace the selected entry")
+        self.withdraw = button("Withdraw…", self._withdraw, "The selected entry was a mistake")
         options = {"Everything": "all", "Entries only": "entries"}
         self.which = choice(
             options | ({} if seen is None else {"Since you left": "new"}), "What to list"
         )
-        self.lines = table({"Test time": 11, "Clock": 17, "Insulator": 16, "What": 16, "Text": 40})
+        clock = timeline.log.wall_clock
+        widths = {f"Clock ({clock.zone})" if clock.known else "Clock": 21, "Insulator": 13}
+        self.lines = table({"Test time": 10, **widths, "What": 17, "By": 15, "Text": 40})
 
         column = QVBoxLayout(self)
         column.setContentsMargins(6, 6, 6, 6)
-        column.addLayout(
-            row(
-                self.note,
-                self.salinity,
-                self.flashover,
-                self.specimen,
-                self.correct,
-                self.esdd,
-                None,
-                self.which,
-            )
-        )
+        changes = (self.correct, self.withdraw)
+        column.addLayout(row(*self.buttons.values(), self.specimen, *changes, None, self.which))
         column.addWidget(self.lines)
-        self.which.currentIndexChanged.connect(lambda: self.refresh(self._open))
-        self.lines.itemSelectionChanged.connect(lambda: self.refresh(self._open))
+        self.which.currentIndexChanged.connect(self.refresh)
+        self.lines.itemSelectionChanged.connect(self._enable)
         self.lines.itemDoubleClicked.connect(
-            lambda _: self.chosen.emit(timeline.events[self._selected() or 0].time_s)
+            lambda _: self.chosen.emit(timeline.log.events[self._selected() or 0].time_s)
         )
 
-    def refresh(self, is_open: bool) -> None:
-        """List the events up to the cursor. Only a test that has not ended takes entries."""
-        timeline, which, selected = self._timeline, self.which.currentData(), self._selected()
-        self._open = is_open
-        for each in (self.note, self.salinity, self.flashover, self.specimen):
-            each.setEnabled(is_open)
-        correctable = selected is not None and timeline.events[selected].kind in (
-            Kind.NOTE,
-            Kind.SALINITY,
-        )
-        self.correct.setEnabled(is_open and correctable)
-        if self._drawn == (timeline.board.events_seen, which):
-            return
-        self._drawn = (timeline.board.events_seen, which)
-        events = timeline.events[: timeline.board.events_seen]
-        numbers = range(self._seen if which == "new" else 0, len(events))
-        listed = [n for n in numbers if which != "entries" or events[n].kind in ENTRY_KINDS]
-        void = corrected(events)
-        self.lines.clear()
-        self.lines.addTopLevelItems(
-            [self._line(n, n in void) for n in listed[: -_MOST_LINES - 1 : -1]]
-        )
-        for line in filter(
-            None, map(self.lines.topLevelItem, range(self.lines.topLevelItemCount()))
-        ):
-            if line.data(0, Qt.ItemDataRole.UserRole) == selected:
-                self.lines.setCurrentItem(line)
+    def open_form(self, kind: type[Entry], corrects: int | None = None) -> None:
+        """Open the form for a kind of entry."""
+        _FORMS[kind](self, self._timeline, self._operator, corrects).open()
 
-    def _line(self, number: int, void: bool) -> QTreeWidgetItem:
+    def refresh(self) -> None:
+        """List the events up to the cursor, and those that were added after the end."""
+        timeline, which = self._timeline, self.which.currentData()
+        events = timeline.log.events
+        drawn = (len(events), len(timeline.test.events), which)
+        if drawn != self._drawn:
+            self._drawn, selected = drawn, self._selected()
+            numbers = range(self._seen if which == "new" else 0, len(events))
+            listed = (n for n in reversed(numbers) if self._lists(n, which == "entries"))
+            self.lines.clear()
+            self._listed = [n for n, _ in zip(listed, range(_MOST_LINES), strict=False)]
+            self.lines.addTopLevelItems(lines := list(map(self._line, self._listed)))
+            if selected in self._listed:
+                self.lines.setCurrentItem(lines[self._listed.index(selected)])
+        self._enable()
+
+    def _lists(self, number: int, only_entries: bool) -> bool:
         timeline = self._timeline
-        event = timeline.events[number]
+        event = timeline.log.events[number]
+        if only_entries and not isinstance(event, entries.LogbookEntry):
+            return False
+        later = isinstance(event, Entry) and event.later
+        return timeline.live or timeline.at_end or later or event.time_s <= timeline.now_s
+
+    def _button(self, kind: type[Entry], text: str, tip: str) -> QPushButton:
+        return button(text, lambda: self.open_form(kind), tip)
+
+    def _enable(self) -> None:
+        timeline, watch, selected = self._timeline, self._watch, self._selected()
+        for kind, each in self.buttons.items():
+            each.setEnabled(takes(timeline, watch, kind))
+        for kind, action in self.specimen_actions.items():
+            action.setEnabled(takes(timeline, watch, kind))
+        changeable = selected is not None and timeline.log.can_be_corrected(selected)
+        for each in (self.correct, self.withdraw):
+            each.setEnabled(changeable and takes(timeline, watch, entries.Withdrawn))
+
+    def _line(self, number: int) -> QTreeWidgetItem:
+        test = self._timeline.log
+        event, void = test.events[number], number in test.corrected
+        by, what = "", heading(event)
+        if isinstance(event, Entry):
+            by, what = event.by, f"{what} (later)" if event.later else what
         line = QTreeWidgetItem(
             [
                 hms(event.time_s),
-                timeline.clock_text(event.time_s),
-                timeline.name(event.position),
-                "corrected" if void else str(event.state or event.kind),
+                test.wall_clock.text(test.wall_clock.of(event)),
+                test.name(event.position),
+                "corrected" if void else what,
+                by,
                 event.text,
             ]
         )
-        line.setData(0, Qt.ItemDataRole.UserRole, number)
-        font = line.font(4)
+        if signature := test.signature(event):
+            line.setToolTip(_TEXT_COLUMN - 1, f"<p>Entry {number}: {html.escape(signature)}</p>")
+        font = line.font(_TEXT_COLUMN)
         font.setStrikeOut(void)
-        line.setFont(4, font)
+        line.setFont(_TEXT_COLUMN, font)
         return line
 
     def _selected(self) -> int | None:
         lines = self.lines.selectedItems()
-        return int(lines[0].data(0, Qt.ItemDataRole.UserRole)) if lines else None
+        return self._listed[self.lines.indexOfTopLevelItem(lines[0])] if lines else None
 
     def _correct(self) -> None:
         if (number := self._selected()) is not None:
-            form = NoteForm if self._timeline.events[number].kind is Kind.NOTE else SalinityForm
-            form(self, self._timeline, number).open()
+            event = self._timeline.log.events[number]
+            assert isinstance(event, Entry)
+            self.open_form(type(event), number)
+
+    def _withdraw(self) -> None:
+        if (number := self._selected()) is not None:
+            text = (
+                f"This stays in the log, struck through: {self._timeline.log.events[number].text}"
+            )
+            entry = entries.Withdrawn(corrects=number)
+            form = (self, self._timeline, self._operator)
+            ReasonForm(*form, "Withdraw", text, Enter, entry=entry).open()

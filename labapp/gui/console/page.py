@@ -6,23 +6,24 @@ from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
-from labapp.core import UserError, hms
-from labapp.gui.console.alarm_panel import AlarmList
+from labapp.core import hms
+from labapp.gui.console.alarm_panel import AlarmPanel
 from labapp.gui.console.logbook import Logbook
 from labapp.gui.console.replay_bar import ReplayBar
+from labapp.gui.console.surge_levels import SurgeLevels
 from labapp.gui.console.tiles import Tiles
-from labapp.gui.dialogs import tell
+from labapp.gui.operator_name import Operator
 from labapp.gui.plots.pictures import save_picture
 from labapp.gui.plots.scope import Waveforms
 from labapp.gui.plots.trends import Trends
-from labapp.gui.recorder_watch import RecorderWatch
-from labapp.gui.review.surges import SurgeLevels
 from labapp.gui.theme import Theme
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import clipped_label, label, row
 from labapp.recorder.alerts.sound import Sounder
-from labapp.recorder.idle import command
 from labapp.rig import Workspace
+from labapp.testlog import Phase
+from labapp.workflows.viewing.recorder_watch import RecorderWatch
+from labapp.workflows.viewing.tiles import tile_views
+from labapp.workflows.viewing.timeline import Timeline
 
 _MARK_STYLE = "background: #1f6fb5; color: white; border-radius: 4px; padding: 3px 14px"
 _SLOW_TICK_S = 0.5
@@ -39,32 +40,35 @@ class Console(QWidget):
         theme: Theme,
         memory: QSettings,
         workspace: Workspace,
+        operator: Operator,
         speed: float = 1.0,
     ) -> None:
         super().__init__()
         self.timeline, self._theme, self._memory = timeline, theme, memory
         self.watch = RecorderWatch(timeline)
         self.sounder = Sounder()
-        self.silenced = False  # the window's own alarm has been acknowledged
         self._drawn: object = None
         self._slow_at = 0.0
         self._seen_key = f"seen/{timeline.header.session_id}"
-        seen = int(str(memory.value(self._seen_key, -1))) if timeline.live else -1
+        remembered = memory.value(self._seen_key) if timeline.live else None
+        seen = None if remembered is None else int(str(remembered))
 
         marks = [] if timeline.live else ["REPLAY"]
         marks += ["SIMULATED"] if timeline.header.origin == "simulated" else []
         self.mark = label(" · ".join(marks), 1.7, bold=True)
         self.mark.setStyleSheet(_MARK_STYLE)
-        self.time = label("", 1.7, bold=True)
-        title = clipped_label(
-            timeline.path.name + ", with other alarm settings" * timeline.resettled, 1.2
-        )
+        self.energised = label("", 1.7, bold=True)
+        self.energised.setToolTip("The time for which the chamber was recorded under voltage")
+        self.time = label("", 1.2)
+        self.time.setToolTip("From the first record, with pauses and outages")
+        other = ", with other alarm settings" if timeline.other_alarms else ""
+        title = clipped_label(timeline.path.name + other, 1.2)
         self.health = label()
         self.banner = label("", 1.3, bold=True, wrap=True)
         self.tiles = Tiles(timeline.header.names)
         self.trends = Trends(timeline, theme)
-        self.logbook = Logbook(timeline, None if seen < 0 else seen)
-        self.alarms = AlarmList(timeline)
+        self.logbook = Logbook(timeline, self.watch, operator, seen)
+        self.alarms = AlarmPanel(timeline, self.watch, operator)
         self.replay = None if timeline.live else ReplayBar(timeline, speed)
         self.waveforms = Waveforms(timeline, theme) if timeline.has_waveforms else None
         self.surges = SurgeLevels(timeline, workspace.calibration)
@@ -87,7 +91,7 @@ class Console(QWidget):
         self.splitter.addWidget(self.alarms)
         self.splitter.setSizes([1000, 270])
 
-        top = row(self.mark, self.time, title, self.health, stretch=title)
+        top = row(self.mark, self.energised, self.time, title, self.health, stretch=title)
         top.setSpacing(14)
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 6, 8, 0)
@@ -101,29 +105,18 @@ class Console(QWidget):
         self.tiles.chosen.connect(self._single_out)
         self.logbook.chosen.connect(self._look_at)
         self.alarms.chosen.connect(self._look_at)
-        self.alarms.acknowledged.connect(self._acknowledge)
-        self.alarms.shelved.connect(
-            lambda p, name, minutes: self.command("shelve", position=p, alarm=name, minutes=minutes)
-        )
         self.tabs.currentChanged.connect(self._redraw)
         if state := memory.value("splitter"):
             self.splitter.restoreState(state)
         self.trends.recall(memory)
-        if 0 <= seen < timeline.stored_events:
+        if seen is not None and seen < len(timeline.log.events):
             self.logbook.which.setCurrentText("Since you left")
             self.tabs.setCurrentWidget(self.logbook)
 
     @property
-    def phase(self) -> str:
-        """Recording, paused, lost, ended or replay."""
+    def phase(self) -> Phase:
+        """How far the test has come."""
         return self.watch.phase
-
-    def command(self, name: str, **arguments: object) -> None:
-        """Give the test a command, or say why it cannot take it."""
-        try:
-            command(self.timeline.path, name, **arguments)
-        except UserError as error:
-            tell(self, str(error))
 
     def restyle(self, theme: Theme) -> None:
         """Change between light and dark."""
@@ -144,10 +137,10 @@ class Console(QWidget):
         """Remember the layout and what has been seen, and stop reading."""
         self._memory.setValue("splitter", self.splitter.saveState())
         self.trends.remember(self._memory)
-        if self.phase == "ended":
+        if self.phase is Phase.ENDED:
             self._memory.remove(self._seen_key)
         elif self.timeline.live:
-            self._memory.setValue(self._seen_key, self.timeline.board.events_seen)
+            self._memory.setValue(self._seen_key, len(self.timeline.log.events))
         self.timeline.close()
 
     def tick(self) -> None:
@@ -158,27 +151,25 @@ class Console(QWidget):
         if self.replay:
             self.replay.tick()
         self._show_health()
-        held = watch.status if watch.status and watch.status.held else None
         drawn = (
             timeline.now_s,
-            timeline.board.events_seen,
-            len(timeline.shown.values),
+            len(timeline.test.events),
+            len(timeline.log.events),
+            len(timeline.series.shown.values),
+            timeline.over,
             watch.stale,
-            watch.unwatched,
+            watch.own_alarm,
             self.phase,
-            held and held.held,
+            watch.status and watch.status.held,
             self.size(),
         )
         if drawn != self._drawn:
             self._drawn = drawn
-            self.time.setText(hms(timeline.now_s))
-            self.tiles.refresh(timeline, self._theme, watch.stale, held)
-            self.alarms.refresh(
-                self._theme,
-                self.phase not in ("ended", "replay"),
-                watch.unwatched and not self.silenced,
-            )
-            self.logbook.refresh(self.phase not in ("ended", "replay"))
+            self.energised.setText(f"Energised {hms(timeline.test.energised_s)}")
+            self.time.setText(f"Test time {hms(timeline.now_s)}")
+            self.tiles.refresh(tile_views(timeline, watch), self._theme)
+            self.alarms.refresh(self._theme)
+            self.logbook.refresh()
             if self.trends.isVisible():
                 self.trends.refresh()
         if (
@@ -206,18 +197,10 @@ class Console(QWidget):
             self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 5px 12px")
             self.banner.setText(watch.trouble)
             self.banner.setVisible(bool(watch.trouble))
-        self.silenced &= watch.unwatched
-        waiting = watch.status and watch.status.mute and self.timeline.board.unacknowledged
-        if waiting or (watch.unwatched and not self.silenced):
+        if watch.must_sound:
             if self.sounder.keep_sounding(urgent=True) and self.sounder.mute:
                 QApplication.beep()
             QApplication.alert(self)
-
-    def _acknowledge(self, events_seen: int) -> None:
-        self.silenced = True
-        if self.timeline.board.unacknowledged:
-            self.command("acknowledge", events_seen=events_seen)
-        self._redraw()
 
     def _single_out(self, index: int) -> None:
         if self.waveforms and self.waveforms.isVisible():

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
 from labapp.core import hms
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, choice, label, row
+from labapp.workflows.viewing.timeline import Timeline
 
 _SPEEDS = (1.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10_000.0, math.inf)
 
@@ -49,11 +49,11 @@ class ReplayBar(QWidget):
         passed_s, self._ticked = now - self._ticked, now
         if self.play.isChecked() and not self.slider.isSliderDown():
             self._wanted_s += max(passed_s, 1e-6) * self.speed.currentData()
-            for first_s, last_s in timeline.gaps_s:
+            for first_s, last_s in timeline.series.gaps_s:
                 if first_s < self._wanted_s < last_s:
                     self._wanted_s = last_s  # nobody wants to watch a night's pause
         self.seek(min(self._wanted_s, timeline.duration_s))
-        if timeline.now_s >= timeline.duration_s and not timeline.loading:
+        if timeline.at_end:
             self.play.setChecked(False)
         self.slider.blockSignals(True)
         self.slider.setValue(round(self._wanted_s))
@@ -68,7 +68,8 @@ class ReplayBar(QWidget):
             self.seek(0)
 
     def _jump(self, direction: int) -> None:
-        distances = (direction * (event.time_s - self._wanted_s) for event in self._timeline.events)
+        times_s = self._timeline.replay.times_s if self._timeline.replay else []
+        distances = (direction * (time_s - self._wanted_s) for time_s in times_s)
         if nearest := min((distance for distance in distances if distance > 0.5), default=0):
             self.play.setChecked(False)
             self.seek(self._wanted_s + direction * nearest)

@@ -3,18 +3,15 @@
 import html
 import math
 import textwrap
-from datetime import datetime
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontMetrics, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from labapp.core import State, flashover_times
 from labapp.gui.theme import Theme, milliamperes, sign
-from labapp.gui.timeline import Reading, Timeline
-from labapp.gui.widgets import label
-from labapp.monitor.forecast import WARM_UP_S
-from labapp.recorder.status import Status
+from labapp.gui.widgets import clipped_label, label
+from labapp.testlog import State
+from labapp.workflows.viewing.tiles import TileView
 
 _FULL_SIZE_UP_TO = 8
 
@@ -27,21 +24,24 @@ class Tile(QFrame):
     def __init__(self, name: str, compact: bool) -> None:
         super().__init__()
         self.setObjectName("tile")
-        self.state = State.NORMAL
+        self.state: State | None = None
         self._style = ""
         self.name = label(name, bold=True)
         self.current = label("—", 1.4 if compact else 3.0, bold=True)
         self.trend = label()
         self.flashovers = label(bold=True)
         self._sign_points = 0.0
-        self.sign = label(sign(self.state), 1.0 if compact else 1.55, bold=True)
+        self.sign = label("", 1.0 if compact else 1.55, bold=True)
         self.reason = label("", 0.9, wrap=True)
         self.forecast = label("", 0.95)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setFixedHeight(3 * self.reason.fontMetrics().lineSpacing())
 
         top, reading = QHBoxLayout(), QHBoxLayout()
-        top.addWidget(self.name, 1)
+        self.serial = clipped_label()
+        top.addWidget(self.name)
+        top.addSpacing(6)
+        top.addWidget(self.serial, 1)
         top.addWidget(self.flashovers)
         top.addSpacing(8)
         top.addWidget(self.trend)
@@ -62,22 +62,24 @@ class Tile(QFrame):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def display(
-        self, reading: Reading, state: State, headline: tuple[str, str], outlook: str, theme: Theme
-    ) -> None:
+    def display(self, view: TileView, theme: Theme) -> None:
         """Show the latest of everything."""
-        self.state, (name, reason) = state, headline
-        flowing = state not in (State.FLASHED_OVER, State.DISCONNECTED)
-        current = milliamperes(reading.current_ma if flowing else math.nan)
-        self.current.setText(f"≥{current}" if reading.clipped and flowing else current)
-        self.trend.setText(_trend(reading.trend_percent) if flowing else "")
-        unmeasured = name == State.NORMAL and math.isnan(reading.current_ma)
-        self._show_sign("No data" if unmeasured else sign(name))
+        self.state, reading, name, reason = view.state, view.reading, view.sign, view.reason
+        self.current.setText(milliamperes(reading.current_ma))
+        self.unit.setText(f"{'mA at least' if reading.clipped else 'mA'}\n{view.doubt}".strip())
+        self.serial.setText(view.serial)
+        self.trend.setText(_trend(reading.trend_percent))
+        self.flashovers.setText(f"✖ {view.flashovers}" if view.flashovers else "")
+        self._show_sign(sign(name))
         letters = max(
             int(0.9 * self.reason.width() / self.reason.fontMetrics().averageCharWidth()), 10
         )
         self.reason.setText(" ".join(textwrap.wrap(reason, letters, max_lines=3, placeholder="…")))
-        self.forecast.setText(outlook if flowing else "")
+        if view.forecast_ma:
+            low, high = map(milliamperes, view.forecast_ma)
+            self.forecast.setText(f"In 5 min: {low} to {high} mA")
+        else:
+            self.forecast.setText(view.remark)
         self.setToolTip(f"<p>{html.escape(reason or 'Click to see this insulator alone.')}</p>")
         back, text = theme.colours(name)
         style = (
@@ -119,50 +121,10 @@ class Tiles(QWidget):
             grid.setColumnStretch(index % across, 1)
             tile.clicked.connect(lambda index=index: self.chosen.emit(index))
 
-    def refresh(self, timeline: Timeline, theme: Theme, stale: bool, held: Status | None) -> None:
-        """Show the insulators at the cursor. A stale reading is not shown as if it were current.
-
-        While the disk takes no records, `held` has the present.
-        """
-        newest, board = timeline.newest_forecast(), timeline.board
-        doubts = _doubts(timeline)
-        for index, (tile, reading) in enumerate(zip(self.tiles, timeline.readings(), strict=True)):
-            outlook = (
-                "Forecast warming up"
-                if timeline.count * timeline.header.interval_s <= WARM_UP_S + 60
-                else "No forecast"
-            )
-            if len(newest) and not math.isnan(newest["median_ma"][0, index, -1]):
-                low, high = (
-                    milliamperes(newest[n][0, index, -1]) for n in ("lower_ma", "upper_ma")
-                )
-                outlook = f"In 5 min: {low} to {high} mA"
-            state, headline = board.state(index + 1), board.headline(index + 1, timeline.live)
-            if held:
-                reading, outlook = (
-                    Reading(held.current_ma[index], held.clipped[index], math.nan),
-                    "",
-                )
-                state, headline = State(held.states[index]), held.headlines[index]
-            if stale:
-                reading, outlook = Reading(math.nan, False, math.nan), ""
-            flowing = state not in (State.FLASHED_OVER, State.DISCONNECTED)
-            unit = "mA at least" if reading.clipped and flowing else "mA"
-            tile.unit.setText(f"{unit}\n{doubts[index]}".strip())
-            count = len(flashover_times(board.flashover_events, index + 1))
-            tile.flashovers.setText(f"✖ {count}" if count else "")
-            tile.display(reading, state, headline, outlook, theme)
-
-
-def _doubts(timeline: Timeline) -> list[str]:
-    """Return for each insulator why its calibration is in doubt, or nothing."""
-    header = timeline.settled
-    if not (header.origin == "measured" and header.rig and header.calibration and header.started):
-        return [""] * len(header.names)
-    now = datetime.now().astimezone() if timeline.live else header.started
-    return [
-        channel.doubt(now, header.rig.calibration_days) for channel in header.calibration.channels
-    ]
+    def refresh(self, views: list[TileView], theme: Theme) -> None:
+        """Show every position."""
+        for tile, view in zip(self.tiles, views, strict=True):
+            tile.display(view, theme)
 
 
 def _trend(percent: float) -> str:

@@ -13,6 +13,8 @@ from labapp.gui.widgets import button, label, row
 class Form(QDialog):
     """Fields, a line for what is wrong, and two buttons. A mistake loses nothing that was typed."""
 
+    closes_itself = False  # a form whose `submit` only begins the work accepts when that is done
+
     def __init__(self, parent: QWidget, title: str, action: str) -> None:
         """`action` names the main button. With none, the form only has Close."""
         super().__init__(parent)
@@ -34,9 +36,8 @@ class Form(QDialog):
 
     def field(self, name: str, text: object = "", hint: str = "") -> QLineEdit:
         """Add a line to type in."""
-        edit = QLineEdit(
-            f"{text:g}" if isinstance(text, float) else str(text), placeholderText=hint
-        )
+        shown = f"{text:g}" if isinstance(text, float) else "" if text is None else str(text)
+        edit = QLineEdit(shown, placeholderText=hint)
         edit.setAccessibleName(name)
         self.fields.addRow(label(name), edit)
         return edit
@@ -55,7 +56,7 @@ class Form(QDialog):
         """Act on the fields, or raise UserError."""
 
     def _submit(self) -> None:
-        if self.attempt(self.submit):
+        if self.attempt(self.submit) and not self.closes_itself:
             self.accept()
 
 

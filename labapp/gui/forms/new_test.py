@@ -1,30 +1,27 @@
 """Starting a test: the rig, the test sheet, and the check."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-import tomlkit
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTableWidgetItem, QTreeWidgetItem, QWidget
 
 from labapp.core import UserError
-from labapp.core.files import write_whole
-from labapp.formats.units import parse_duration, parse_number
+from labapp.formats.units import parse_number
 from labapp.gui.forms.form import Form
 from labapp.gui.jobs import Job
 from labapp.gui.widgets import cell, choice, grid, table
-from labapp.recorder.acquisition.checks import Finding, check_rig
+from labapp.recorder.acquisition.checks import Finding
 from labapp.rig import (
-    Calibration,
     Rig,
     Sheet,
     Specimen,
     Workspace,
     checked,
     load_rig,
-    load_settings,
 )
+from labapp.workflows import start as starting
+from labapp.workflows.rigs import RigFile
 
 
 class RigForm(Form):
@@ -44,29 +41,35 @@ class RigForm(Form):
         """The chosen file."""
         return Path(self.rigs.currentData())
 
+    def rig_file(self) -> RigFile:
+        """Return the chosen rig, with its calibrations."""
+        return RigFile.load(self.rig_path, self.workspace)
+
     def rig(self) -> Rig:
         """Return the chosen rig."""
         return load_rig(self.rig_path)
 
 
 class NewTestForm(RigForm):
-    """Pre-filled from the last test. `start` is given the rig file and the recorder's options."""
+    """Pre-filled from the last test. `start` is given the rig, the sheet and the options."""
+
+    closes_itself = True
 
     def __init__(
         self,
         parent: QWidget,
         workspace: Workspace,
         last_rig: str,
-        start: Callable[[Path, list[object]], object],
+        start: Callable[[Path, Sheet, list[object]], object],
     ) -> None:
         super().__init__(parent, "New test", "Check and start", workspace, last_rig)
-        self._start, self._last = start, Sheet()
+        self._start, self._last = start, starting.last_sheet(workspace)
         self._warned: object = None
-        with suppress(UserError):
-            self._last = load_settings(workspace.last_sheet, Sheet)
         self.operator = self.field("Operator", self._last.operator)
         self.procedure = self.field("Procedure", self._last.procedure)
         self.duration = self.field("End after", hint="optional, such as 1000 h")
+        self.counted = choice({"Energised time": True, "All recorded time": False}, "Counted in")
+        self.fields.addRow("Counted in", self.counted)
         self.specimens = grid(["Position in use", "Type", "Material", "Creepage (mm)", "Serial"])
         self.findings = table({"Check": 16, "Result": 8, "": 40})
         self.body.addWidget(self.specimens)
@@ -74,8 +77,6 @@ class NewTestForm(RigForm):
         self.findings.hide()
         self.resize(820, 470)
         self.rigs.currentIndexChanged.connect(lambda: self.attempt(self._list_positions))
-        self.ok.clicked.disconnect()
-        self.ok.clicked.connect(lambda: self.attempt(self._check))
         self.attempt(self._list_positions)
 
     def _list_positions(self) -> None:
@@ -122,18 +123,13 @@ class NewTestForm(RigForm):
         }
         return checked(content, Sheet, "Not accepted")
 
-    def _check(self) -> None:
-        sheet, text = self._sheet(), self.duration.text().strip()
-        rig = sheet.narrow(self.rig())
-        if text and not any(letter.isalpha() for letter in text):
-            raise UserError(f"End after: give the unit too, as in {text} h.")
-        duration_s = parse_duration(text, "End after:") if text else None
-        calibration = Calibration.newest(rig, self.rig_path.parent)
-        out = self.workspace.sessions / "new"
+    def submit(self) -> None:
+        sheet, rig = self._sheet(), self.rig_file()
+        duration_s = starting.planned_length_s(self.duration.text(), "End after:")
         Job(
             self,
             "Checking the rig…",
-            lambda _: check_rig(rig, calibration, out, duration_s),
+            lambda _: starting.check(rig, self.workspace, duration_s, sheet),
             lambda findings: self.attempt(lambda: self._checked(findings, sheet, duration_s)),
         )
 
@@ -143,7 +139,10 @@ class NewTestForm(RigForm):
             self._warned = doubts
             self.findings.clear()
             self.findings.addTopLevelItems(
-                [QTreeWidgetItem(list(f)) for f in sorted(findings, key=lambda f: f.verdict)]
+                [
+                    QTreeWidgetItem([f.subject, f.verdict, f.text])
+                    for f in sorted(findings, key=lambda f: f.verdict)
+                ]
             )
             self.findings.show()
             self.ok.setText("Start anyway")
@@ -151,9 +150,9 @@ class NewTestForm(RigForm):
                 " ".join(f"{f.subject}: {f.text}" for f in findings if f.verdict == "fail")
                 or "The check has remarks."
             )
-        write_whole(self.workspace.last_sheet, tomlkit.dumps(sheet.model_dump(exclude_none=True)))
-        options: list[object] = ["--rig", self.rig_path, "--sheet", self.workspace.last_sheet]
-        self._start(
-            self.rig_path, [*options, *(["--duration", f"{duration_s:f}"] if duration_s else [])]
+        energised = self.counted.currentData()
+        options = starting.new_test_options(
+            self.workspace, self.rig_path, sheet, duration_s, energised
         )
+        self._start(self.rig_path, sheet, options)
         self.accept()

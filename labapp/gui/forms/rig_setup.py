@@ -1,14 +1,13 @@
 """Describing a real rig without editing a file."""
 
 import re
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QSpinBox, QTableWidgetItem, QWidget
 
-from labapp.core import Capture, UserError
+from labapp.core import UserError
 from labapp.formats.units import parse_number
 from labapp.gui.forms.form import number
 from labapp.gui.forms.new_test import RigForm
@@ -16,40 +15,13 @@ from labapp.gui.jobs import Job
 from labapp.gui.plots.scope import Scope
 from labapp.gui.theme import Theme
 from labapp.gui.widgets import button, cell, choice, grid, label, row
-from labapp.measure import Measurer
-from labapp.recorder.acquisition.checks import read_seconds
-from labapp.recorder.acquisition.sources import sampling
-from labapp.recorder.status import WAVEFORM_S
 from labapp.rig import MAX_INSULATORS, Rig, Workspace, checked, save_rig
+from labapp.workflows.rigs import Preview
 
 if TYPE_CHECKING:
     from labapp_drivers.ni import DeviceInfo
 
 _NO_INPUT = "none"
-
-
-class _Preview(threading.Thread):
-    """Samples a rig until it is stopped."""
-
-    def __init__(self, rig: Rig) -> None:
-        super().__init__(name="preview", daemon=True)
-        self._rig = rig
-        self.stopping = threading.Event()
-        self.latest: Capture | None = None
-        self.error = ""
-        self.start()
-
-    def run(self) -> None:
-        try:
-            with sampling(self._rig, speed=1) as (source, stream):
-                measurer = Measurer(self._rig, stream)
-                while not self.stopping.is_set():
-                    volts = read_seconds(source, measurer, 1)[1][
-                        :, -round(WAVEFORM_S * stream.rate_hz) :
-                    ]
-                    self.latest = Capture(0, "live", stream.rate_hz, volts, measurer.scale)
-        except UserError as error:
-            self.error = str(error)
 
 
 class RigSetupForm(RigForm):
@@ -66,7 +38,7 @@ class RigSetupForm(RigForm):
         super().__init__(parent, "Set up a rig", "Save", workspace, last_rig)
         self._theme, self._saved = theme, saved
         self._found: list[str] = []
-        self._preview: _Preview | None = None
+        self._preview: Preview | None = None
         self.scope: Scope | None = None
         self.name = self.field("Name")
         self.voltage, self.rate = self.field("Test voltage (kV)"), self.field("Samples a second")
@@ -212,7 +184,7 @@ class RigSetupForm(RigForm):
             self.scope.deleteLater()
         self.scope = Scope(rig.input_names, self._theme)
         self.body.addWidget(self.scope, 2)
-        self._preview = _Preview(rig)
+        self._preview = Preview(rig)
         self._timer.start()
 
     def _show_preview(self) -> None:

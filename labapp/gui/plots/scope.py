@@ -8,12 +8,15 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from labapp.core import Capture, Floats, UserError, hms
 from labapp.core.envelope import Envelope
+from labapp.gui.dialogs import tell
+from labapp.gui.forms.commands import PATIENCE_S
 from labapp.gui.theme import Theme, series_colour
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, choice, clipped_label, row
 from labapp.measure import fit_harmonics, mains_frequency_hz
-from labapp.recorder.client import send
 from labapp.session import open_session
+from labapp.testlog import commands
+from labapp.workflows import log
+from labapp.workflows.viewing.timeline import Timeline
 
 _BINS = 2000
 
@@ -134,7 +137,7 @@ class Waveforms(Scope):
 
     def __init__(self, timeline: Timeline, theme: Theme) -> None:
         header = timeline.header
-        voltage = ["Voltage"] if "voltage_kv" in timeline.quantities else []
+        voltage = ["Voltage"] if "voltage_kv" in timeline.series.quantities else []
         super().__init__([*header.names, *voltage], theme)
         self._timeline = timeline
         self._listed: tuple[list[str], bool] | None = None
@@ -187,4 +190,7 @@ class Waveforms(Scope):
             self.display(capture)
 
     def _demand(self) -> None:
-        send(self._timeline.path, "capture")
+        try:
+            log.give(self._timeline.path, commands.Capture(), PATIENCE_S)
+        except UserError as error:
+            tell(self, str(error))

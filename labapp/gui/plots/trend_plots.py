@@ -1,26 +1,21 @@
 """The trend plots of a test: each insulator apart, all together, or one alone."""
 
 import math
+from datetime import timedelta
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Signal
 
-from labapp.core import (
-    HORIZONS_S,
-    QUANTITIES,
-    Floats,
-    Forecasts,
-    Kind,
-    State,
-    corrected,
-    flashover_times,
-)
+from labapp.core import HORIZONS_S, QUANTITIES, Floats, Forecasts
 from labapp.gui.plots.panel import Marks, Panel
 from labapp.gui.theme import Theme, series_colour
-from labapp.gui.timeline import Timeline
+from labapp.testlog import State
+from labapp.testlog.entries import Note, Removed, Replaced, SalinityStep
+from labapp.testlog.sentences import caption
+from labapp.workflows.viewing.timeline import Timeline
 
-APART, TOGETHER = -1, -2
+_LONGEST_CAPTION = 21
 _LONGEST_BAND_S = 3 * 3600  # beyond this, past forecast bands are too thin to see
 _PAST_HORIZON = HORIZONS_S.index(60)
 
@@ -40,20 +35,18 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.logarithmic, self.model = False, "median_ma"
         self.by_clock = False
         self.cursor_s: float | None = None
-        self._listed: tuple[int, list[tuple[float, int, str]]] = (0, [])
+        self._listed: tuple[object, list[tuple[float, int, str]]] = (None, [])
         self.ci.setContentsMargins(0, 8, 8, 0)
         self.scene().sigMouseMoved.connect(self._point)
 
-    def arrange(self, which: int, theme: Theme) -> None:
-        """Show the insulators APART or TOGETHER, or only the one with this index."""
+    def arrange(self, indices: list[int], overlaid: bool, theme: Theme) -> None:
+        """Show some insulators, all in one plot or each in its own."""
         self._theme = theme
         self.setBackground(theme.panel)
         self.ci.clear()
-        count = len(self._timeline.header.names)
-        if which == TOGETHER:
-            self.panels = [Panel({index: series_colour(index) for index in range(count)}, theme)]
+        if overlaid:
+            self.panels = [Panel({index: series_colour(index) for index in indices}, theme)]
         else:
-            indices = range(count) if which == APART else [which]
             self.panels = [Panel({index: theme.text}, theme) for index in indices]
         across = (
             len(self.panels)
@@ -73,21 +66,21 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             first_s = max(end_s + 0.01 * span_s - span_s, 0)
             self.view_s = (first_s, first_s + span_s)
         first_s, last_s = self.view_s
-        start, stop = np.searchsorted(timeline.time_s, self.view_s).tolist()
-        stop = min(stop + 1, timeline.count, len(timeline.shown.values))
+        start, stop = np.searchsorted(timeline.series.time_s, self.view_s).tolist()
+        stop = min(stop + 1, timeline.count, len(timeline.series.shown.values))
         bins = max(int(self.panels[0].vb.width()), 100)
-        rows, lows, highs = timeline.shown.reduce(min(max(start - 1, 0), stop), stop, bins)
-        time_s, lows, highs = timeline.time_s[rows], self._scaled(lows), self._scaled(highs)
-        if timeline.quantity not in timeline.chamber_quantities:
+        rows, lows, highs = timeline.series.shown.reduce(min(max(start - 1, 0), stop), stop, bins)
+        time_s, lows, highs = timeline.series.time_s[rows], self._scaled(lows), self._scaled(highs)
+        if timeline.series.quantity not in timeline.series.chamber_quantities:
             lows, highs = self._without_dead(time_s, lows.copy(), highs.copy())
         gaps = [
             gap
-            for gap in timeline.gaps_s
+            for gap in timeline.series.gaps_s
             if gap[1] > first_s and gap[0] < min(last_s, timeline.now_s)
         ]
         before_gaps = np.searchsorted(time_s, [gap[0] for gap in gaps], "right") - 1
 
-        forecasting = timeline.quantity == "rms_ma" and len(self.panels[0].curves) == 1
+        forecasting = timeline.series.quantity == "rms_ma" and len(self.panels[0].curves) == 1
         past = newest = Forecasts.none(0)
         if forecasting:
             newest = timeline.newest_forecast() if last_s > timeline.now_s else newest
@@ -95,7 +88,10 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 past = timeline.forecasts(first_s - 65, min(last_s, timeline.now_s) - 55)
                 past = past.rows(slice(len(past) - 1, None, -max(2 * len(past) // bins, 1)))
 
-        started = timeline.clock_at_zero(last_s) if self.by_clock else None
+        # By the clock's last reading in view, since clocks drift.
+        right_s = min(last_s, timeline.now_s)
+        right = timeline.log.wall_clock.at(right_s) if self.by_clock else None
+        started = right and right - timedelta(seconds=right_s)
         entries = self._entries()
         for panel in self.panels:
             indices = list(panel.curves)
@@ -118,11 +114,12 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _without_dead(self, time_s: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
         """Blank each channel while it is dead: its noise is not a current."""
-        for position, from_s, to_s in self._timeline.board.dead_spans:
-            start, stop = np.searchsorted(time_s, [from_s, to_s], "right")
-            lows[start:stop, position - 1] = highs[start:stop, position - 1] = np.nan
-            if 0 < start <= stop:  # the bin in which it died
-                lows[start - 1, position - 1] = highs[start - 1, position - 1]
+        for index, position in enumerate(self._timeline.test.positions.values()):
+            for after_s, until_s, _ in position.dead_spans:
+                start, stop = np.searchsorted(time_s, [after_s, until_s], "right")
+                lows[start:stop, index] = highs[start:stop, index] = np.nan
+                if 0 < start <= stop:  # the bin in which it died
+                    lows[start - 1, index] = highs[start - 1, index]
         return lows, highs
 
     def _scaled(self, values: Floats) -> Floats:
@@ -141,7 +138,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             return math.floor(4 * low - 0.5) / 4, math.ceil(
                 4 * float(max(tops[-1], usual)) + 0.5
             ) / 4
-        if low >= 0 and self._timeline.quantity.endswith("_ma"):
+        if low >= 0 and self._timeline.series.quantity.endswith("_ma"):
             low *= 0.7  # so that a steady current's flicker does not fill the plot
         reach = (usual - low) or abs(usual) or 1.0
         high = max(min(float(tops[-1]), usual + reach), usual) + 0.2 * reach
@@ -156,40 +153,40 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         entries: list[tuple[float, int, str]],
     ) -> Marks:
         timeline, (first_s, last_s) = self._timeline, self.view_s
-        names, unit = timeline.header.names, QUANTITIES[timeline.quantity].unit
+        names, unit = timeline.header.names, QUANTITIES[timeline.series.quantity].unit
         marks = Marks(f"{names[indices[0]]} ({unit})", gaps=gaps, cursor_s=self.cursor_s)
         if len(indices) > 1:
             marks.title = f"({unit})"
             marks.legend = [(f"━ {names[index]}", series_colour(index)) for index in indices]
-        for alarm in timeline.board.alarms:
-            start_s, end_s = alarm.event.time_s, alarm.cleared_s or timeline.now_s
+        for alarm in timeline.test.alarms.all:
+            start_s, end_s = alarm.raised_s, alarm.cleared_s or timeline.now_s
             if alarm.event.position - 1 not in indices or start_s > last_s or end_s < first_s:
                 continue
             if alarm.name in (State.WATCH, State.WARNING):
                 marks.spans.append((start_s, end_s, self._theme.colours(alarm.name)[0]))
-        for time_s, position, caption in entries:
+        for time_s, position, text in entries:
             if not position or position - 1 in indices:
                 marks.lines.append(
-                    (time_s, f"{position}: {caption}" if position and len(indices) > 1 else caption)
+                    (time_s, f"{position}: {text}" if position and len(indices) > 1 else text)
                 )
         return marks
 
     def _entries(self) -> list[tuple[float, int, str]]:
         """Return the time, position and caption of each flashover and logbook entry in view."""
-        timeline = self._timeline
-        if self._listed[0] != timeline.board.events_seen:
-            events = timeline.events[: timeline.board.events_seen]
-            void, positions = corrected(events), range(1, len(timeline.header.names) + 1)
-            found = [(t, p, "flashover") for p in positions for t in flashover_times(events, p)]
-            for possible in timeline.board.unsettled:
-                found.append((float(possible.details["at_s"]), possible.position, "flashover?"))
-            for number, event in enumerate(events):
-                if event.kind in (Kind.NOTE, Kind.SALINITY, Kind.REMOVED) and number not in void:
-                    text = event.text.partition(" (")[0]
-                    found.append(
-                        (event.time_s, event.position, text if len(text) < 22 else text[:20] + "…")
-                    )
-            self._listed = (timeline.board.events_seen, sorted(found))
+        test = self._timeline.test
+        if self._listed[0] != (key := (test, len(test.events))):
+            found = [
+                (case.at_s, case.position, "flashover" if case.stands else "flashover?")
+                for case in test.flashovers.cases
+                if case.stands or case.unsettled
+            ]
+            for entry in test.logbook:
+                if isinstance(entry, Note | SalinityStep | Removed | Replaced):
+                    text = caption(entry)
+                    if len(text) > _LONGEST_CAPTION:
+                        text = text[: _LONGEST_CAPTION - 1] + "…"
+                    found.append((entry.time_s, entry.position, text))
+            self._listed = (key, sorted(found))
         return [entry for entry in self._listed[1] if self.view_s[0] <= entry[0] <= self.view_s[1]]
 
     def _draw_forecasts(

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from labapp.core import HORIZONS_S, QUANTITIES, hms, mean_present
 from labapp.core.gaps import longest_step_s
-from labapp.gui.plots.trend_plots import APART, TOGETHER, Plots
+from labapp.gui.plots.trend_plots import Plots
 from labapp.gui.theme import Theme
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import choice, clipped_label, row
+from labapp.workflows.viewing.timeline import Timeline
 
 _SPANS_S = {"15 min": 900, "1 h": 3600, "3 h": 10_800, "12 h": 43_200, "Whole test": math.inf}
 _MODELS = {"Combined forecast": "median_ma", "GMDH alone": "gmdh_ma", "ANFIS alone": "anfis_ma"}
@@ -25,11 +25,11 @@ class Trends(QWidget):
         self._timeline, self._theme = timeline, theme
         self.plots = Plots(timeline, theme)
         names = timeline.header.names
-        views: dict[str, object] = {"Each insulator": APART, "All overlaid": TOGETHER}
+        views: dict[str, object] = {"Each insulator": "apart", "All overlaid": "overlaid"}
         self.which = choice(views | {f"{i + 1}: {n}": i for i, n in enumerate(names)}, "Insulators")
         self.which.setMaximumWidth(180)
         self.which.setCurrentIndex(0 if len(names) <= 12 else 1)
-        quantities = [name for name in QUANTITIES if name in timeline.quantities]
+        quantities = [name for name in QUANTITIES if name in timeline.series.quantities]
         self.quantity = choice({QUANTITIES[n].title: n for n in quantities}, "Quantity")
         self.span = choice(dict(_SPANS_S), "Time shown; the mouse wheel zooms, dragging pans")
         self.span.setCurrentText("1 h")
@@ -37,8 +37,9 @@ class Trends(QWidget):
         self.follow = QCheckBox("&Follow")
         self.follow.setChecked(True)
         self.logarithmic = QCheckBox("Lo&g scale")
-        self.clock = QCheckBox("&Clock time")
-        self.clock.setEnabled(timeline.header.started is not None)
+        wall_clock = timeline.log.wall_clock
+        self.clock = QCheckBox(f"&Clock ({wall_clock.zone})" if wall_clock.known else "&Clock")
+        self.clock.setEnabled(wall_clock.known)
         self.read_out = clipped_label()
 
         boxes = (self.follow, self.logarithmic, self.clock)
@@ -62,13 +63,14 @@ class Trends(QWidget):
     def restyle(self, theme: Theme) -> None:
         """Lay the plots out again."""
         self._theme = theme
-        self.plots.arrange(self.which.currentData(), theme)
+        view, every = self.which.currentData(), list(range(len(self._timeline.header.names)))
+        self.plots.arrange([view] if isinstance(view, int) else every, view == "overlaid", theme)
         self.refresh()
 
     def single_out(self, index: int) -> None:
         """Show one insulator alone, or all again if it already is."""
         self.which.setCurrentIndex(
-            self.which.findData(APART if self.which.currentData() == index else index)
+            self.which.findData("apart" if self.which.currentData() == index else index)
         )
 
     def look_at(self, time_s: float) -> None:
@@ -123,15 +125,24 @@ class Trends(QWidget):
 
     def _under_cursor(self) -> str:
         timeline, at_s = self._timeline, self.plots.cursor_s or 0.0
-        record = int(np.searchsorted(timeline.time_s, at_s + 0.5 * timeline.header.interval_s)) - 1
+        record = (
+            int(np.searchsorted(timeline.series.time_s, at_s + 0.5 * timeline.header.interval_s))
+            - 1
+        )
         when = hms(at_s)
-        if timeline.header.started:
-            when += f" ({timeline.clock_text(at_s)})"
-        known = 0 <= record < min(timeline.count, len(timeline.shown.values))
-        if not known or at_s - timeline.time_s[record] > longest_step_s(timeline.header.interval_s):
+        if (wall_clock := timeline.log.wall_clock).known:
+            when += f" ({wall_clock.text(wall_clock.at(at_s))})"
+        known = 0 <= record < min(timeline.count, len(timeline.series.shown.values))
+        if not known or at_s - timeline.series.time_s[record] > longest_step_s(
+            timeline.header.interval_s
+        ):
             return f"{when}: no record"
-        values = (f"{i + 1}: {timeline.shown.values[record, i]:.4g}" for i in self._indices())
-        return "    ".join([when, *values, QUANTITIES[timeline.quantity].unit]).replace("nan", "—")
+        values = (
+            f"{i + 1}: {timeline.series.shown.values[record, i]:.4g}" for i in self._indices()
+        )
+        return "    ".join([when, *values, QUANTITIES[timeline.series.quantity].unit]).replace(
+            "nan", "—"
+        )
 
     def _skill(self) -> str:
         newest = self._timeline.newest_forecast()

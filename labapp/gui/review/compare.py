@@ -1,34 +1,21 @@
 """Tests laid over one another."""
 
 import html
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from labapp.core import Flag, flashover_times
-from labapp.core.envelope import Envelope
 from labapp.gui.forms.form import Form
-from labapp.gui.jobs import Job, Progress
+from labapp.gui.jobs import Job
 from labapp.gui.plots.pictures import save_picture
 from labapp.gui.theme import Theme, series_colour
 from labapp.gui.widgets import button, choice, row
-from labapp.session import Header, open_session
+from labapp.workflows.review import Curve, differences, load_curves
 
 _BINS = 1500
-
-
-class Curve(NamedTuple):
-    """One specimen's records under voltage, up to its first flashover."""
-
-    name: str
-    header: Header
-    current: Envelope
-    failed: bool
 
 
 def compare(parent: QWidget, paths: list[Path], theme: Theme) -> None:
@@ -36,37 +23,9 @@ def compare(parent: QWidget, paths: list[Path], theme: Theme) -> None:
     Job(
         parent,
         "Reading the tests…",
-        lambda progress: _load_curves(paths, progress),
+        lambda progress: load_curves(paths, progress),
         lambda curves: CompareForm(parent, curves, theme, paths[0].parent).show(),
     )
-
-
-def _load_curves(paths: Sequence[Path], progress: Progress) -> list[Curve]:
-    """Read every specimen of the sessions."""
-    curves = []
-    for done, path in enumerate(paths):
-        progress(done, len(paths))
-        with open_session(path) as session:
-            header, events = session.header, session.events()
-            records = session.records(["time_s", "rms_ma", "flags"])
-        for index, name in enumerate(header.names):
-            own, flashovers_s = records.insulator(index), flashover_times(events, index + 1)
-            dead = own["flags"] & (Flag.NO_VOLTAGE | Flag.DISCONNECTED | Flag.NO_CURRENT).value > 0
-            # A record that began under a second before a flashover holds the arc's current.
-            kept = ~dead & (own.time_s <= min(flashovers_s, default=np.inf) - header.interval_s)
-            current = Envelope(1)
-            current.add(own["rms_ma"][kept, None])
-            specimen = header.sheet.specimens.get(name)
-            parts = [
-                path.stem,
-                name,
-                specimen.type if specimen else "",
-                "SIMULATED" * (header.origin == "simulated"),
-            ]
-            curves.append(
-                Curve(", ".join(filter(None, parts)), header, current, bool(flashovers_s))
-            )
-    return curves
 
 
 class CompareForm(Form):
@@ -94,7 +53,9 @@ class CompareForm(Form):
         # Those that failed are the interesting ones, and more than eight colours blur.
         first = sorted(range(len(curves)), key=lambda n: not curves[n].failed)[:8]
         for n, (curve, line) in enumerate(zip(curves, self.lines, strict=True)):
-            item = QListWidgetItem(curve.name + " (flashed over)" * curve.failed, self.names)
+            item = QListWidgetItem(
+                f"{curve.name} (flashed over)" if curve.failed else curve.name, self.names
+            )
             item.setCheckState(Qt.CheckState.Checked if n in first else Qt.CheckState.Unchecked)
             self.plot.addItem(line)
         self.body.addLayout(row(self.plot, self.names, stretch=self.plot))
@@ -123,13 +84,7 @@ class CompareForm(Form):
         self.plot.setLabel("bottom", f"{self.axis.currentText()} (h)")
         self.plot.setXRange(*((-min(hours, 3), 0) if countdown else (0, hours)))
         self._draw()
-        rigs = [curve.header.rig for curve in shown if curve.header.rig]
-        differ: dict[str, set[object]] = {
-            "test voltage": {(rig.voltage_kv, rig.mains_hz) for rig in rigs},
-            "shunts": {frozenset(i.shunt_ohm for i in rig.insulators) for rig in rigs},
-            "procedure": {c.header.sheet.procedure for c in shown if c.header.sheet.procedure},
-        }
-        names = [name for name, values in differ.items() if len(values) > 1]
+        names = differences(shown)
         self.message.setText(f"These tests differ in {', '.join(names)}." if names else "")
 
     def _draw(self) -> None:

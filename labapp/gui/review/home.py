@@ -15,17 +15,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from labapp.core import UserError, flashover_times, hms
+from labapp.core import UserError, hms
 from labapp.core.queues import drain
 from labapp.gui.widgets import button, label, row, table
-from labapp.recorder.client import status_of
 from labapp.rig import Workspace
-from labapp.session import open_session
+from labapp.workflows.review import read_test
 
 _COLUMNS = {
     "Session": 30,
     "Status": 22,
-    "Length": 10,
+    "Energised": 11,
     "Flashovers": 11,
     "Operator": 14,
     "Procedure": 18,
@@ -60,7 +59,7 @@ class Home(QWidget):
         )
         self.sessions = table(_COLUMNS)
         self.sessions.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-        self.open = button("Open", lambda: self.opened.emit(self._selected()[0]))
+        self.open = button("Open", self._open_selected)
         self.compare = button(
             "Compare", lambda: self.compared.emit(self._selected()), "Overlay the selected tests"
         )
@@ -79,7 +78,7 @@ class Home(QWidget):
         )
         column.addWidget(self.sessions, 1)
         self.search.textChanged.connect(self._filter)
-        self.sessions.itemActivated.connect(lambda _: self.open.click())
+        self.sessions.itemActivated.connect(lambda _: self._open_selected())
         self.sessions.itemSelectionChanged.connect(self._filter)
         self._filter()
 
@@ -104,6 +103,10 @@ class Home(QWidget):
                 )
             self._filter()
 
+    def _open_selected(self) -> None:
+        if len(paths := self._selected()) == 1:
+            self.opened.emit(paths[0])
+
     def _selected(self) -> list[Path]:
         return [
             Path(line.data(0, Qt.ItemDataRole.UserRole)) for line in self.sessions.selectedItems()
@@ -122,23 +125,17 @@ class Home(QWidget):
 
 def _describe(path: Path) -> list[str]:
     try:
-        with open_session(path) as session:
-            header, events, count = session.header, session.events(), session.counts["records"]
-            status = status_of(session)
+        test, phase = read_test(path)
     except UserError:
         return ["cannot be read"]
-    sheet = header.sheet
-    flashovers = sum(len(flashover_times(events, p + 1)) for p in range(len(header.names)))
-    specimens = (
-        text
-        for each in sheet.specimens.values()
-        for text in (each.type, each.material, each.serial)
-    )
+    header, outcomes = test.header, test.outcomes()
+    specimens = (outcome.mount.specimen for outcome in outcomes)
+    words = (text for each in specimens for text in (each.type, each.material, each.serial))
     return [
-        status + {"simulated": ", SIMULATED", "imported": ", imported"}.get(header.origin, ""),
-        hms(count * header.interval_s),
-        str(flashovers),
-        sheet.operator,
-        sheet.procedure,
-        ", ".join(dict.fromkeys(filter(None, specimens))),
+        phase + {"simulated": ", SIMULATED", "imported": ", imported"}.get(header.origin, ""),
+        hms(test.energised_s),
+        str(sum(len(outcome.flashovers) for outcome in outcomes)),
+        header.sheet.operator,
+        header.sheet.procedure,
+        ", ".join(dict.fromkeys(filter(None, words))),
     ]

@@ -6,11 +6,12 @@ from labapp.gui import dialogs
 from labapp.gui.forms.form import Form
 from labapp.gui.jobs import Job, Progress
 from labapp.gui.plots.figures import FigureView, rendered
-from labapp.gui.timeline import Timeline
 from labapp.gui.widgets import button, choice, row, table
 from labapp.research.study import plans, results, run
-from labapp.research.study.series import load_series
 from labapp.rig import Workspace
+from labapp.workflows import study as studying
+from labapp.workflows.study import StudyRequest
+from labapp.workflows.viewing.timeline import Timeline
 
 _PROTOCOLS = {
     "Causal: sees only the past": "causal",
@@ -28,17 +29,19 @@ class StudyForm(Form):
         self.insulator = choice({n: p for p, n in enumerate(timeline.header.names, 1)}, "Insulator")
         self.protocol = choice(_PROTOCOLS, "Protocol")
         self.horizon = choice({"One step": None, "60 s": 60.0, "300 s": 300.0}, "How far ahead")
-        self.repeats = choice({"1 run": 1, "5 runs": 5, "100 runs": 100}, "Seeded runs")
-        tables = {f"Published Table {n}": [n] for n in range(1, 9)}
+        self.repeats = choice(
+            {"Usual runs": None, "1 run": 1, "5 runs": 5, "100 runs": 100}, "Seeded runs"
+        )
+        tables = {f"Published Table {n}": [n] for n in studying.TABLES}
         self.what = choice(
-            {"The models below": [], "All published tables": list(range(1, 9))} | tables,
+            {"The models below": [], "All published tables": list(studying.TABLES)} | tables,
             "What to fit",
         )
         self.go = button("Run", lambda: self.attempt(self._run))
         self.fields.addRow(
             row(self.insulator, self.protocol, self.horizon, self.repeats, self.what, None, self.go)
         )
-        self.models = self.field("Models", plans.DEFAULT_MODELS + ",lstm")
+        self.models = self.field("Models", plans.DEFAULT_MODELS)
         self.sweep = self.field("Sweep", hint="optional, such as layers=1,2,3 depth=1,2")
         self.lines = table(dict(zip(results.HEADINGS, (20, 30, 12, 11, 9, 9, 9, 30), strict=True)))
         self.figure, tabs = FigureView(), QTabWidget()
@@ -54,23 +57,18 @@ class StudyForm(Form):
         self.resize(1100, 620)
 
     def _run(self) -> None:
-        protocol, repeats, position = (
-            box.currentData() for box in (self.protocol, self.repeats, self.insulator)
+        asked = StudyRequest(
+            self.insulator.currentData(),
+            self.protocol.currentData(),
+            self.models.text().strip() or None,
+            self.sweep.text().split(),
+            self.what.currentData(),
+            self.horizon.currentData(),
+            self.repeats.currentData(),
         )
-        sweep = {
-            k: v.split(",")
-            for k, _, v in (text.partition("=") for text in self.sweep.text().split())
-        }
-        if numbers := self.what.currentData():
-            entries = plans.published_tables(numbers, protocol, repeats)
-        else:
-            entries = plans.listed(self.models.text(), sweep, protocol, repeats)
-        horizon_s, path, folder = self.horizon.currentData(), self._path, self._workspace.sweeps
 
         def work(progress: Progress) -> tuple[run.Study, bytes]:
-            study = run.run_study(
-                load_series(path, position), entries, protocol, horizon_s, 0, folder, progress
-            )
+            study = studying.study(self._path, asked, self._workspace, progress)
             return study, rendered(results.figure(study))
 
         Job(

@@ -1,87 +1,46 @@
-"""What can be done with a stored test: its report, other alarm settings, the study."""
+"""Other alarm settings: applied to a running test, or tried on a stored one."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QMainWindow, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from labapp.gui import dialogs
 from labapp.gui.console.page import Console
+from labapp.gui.forms.commands import PATIENCE_S
 from labapp.gui.forms.form import Form
 from labapp.gui.forms.limits import LimitsForm
-from labapp.gui.jobs import Job, Progress
-from labapp.gui.timeline import Timeline
+from labapp.gui.jobs import Job
+from labapp.gui.operator_name import Operator
 from labapp.gui.widgets import table
-from labapp.rig import AlarmSettings, Workspace
+from labapp.rig import AlarmSettings
+from labapp.testlog.commands import ChangeLimits, made
+from labapp.workflows import log
+from labapp.workflows.review import score_settings
+from labapp.workflows.viewing.permissions import takes
 
 
-def make_report(window: QMainWindow, path: Path) -> None:
-    """Ask where to, and write the report."""
-
-    def write(progress: Progress) -> None:
-        from labapp.report import write_report
-
-        assert out is not None
-        write_report(path, out, progress)
-
-    if out := dialogs.save_as(window, path.with_suffix(".pdf"), "PDF (*.pdf)"):
-        Job(
-            window,
-            "Writing the report…",
-            write,
-            lambda _: window.statusBar().showMessage(f"Wrote {out}"),
-        )
-
-
-def edit_limits(console: Console, replay: Callable[[Path, AlarmSettings], object]) -> None:
+def edit_limits(
+    console: Console, operator: Operator, replay: Callable[[Path, AlarmSettings], object]
+) -> None:
     """Change a running test's alarm settings, or try others on a finished one."""
-    path, window = console.timeline.path, console.window()
+    timeline, window = console.timeline, console.window()
 
     def apply(alarms: AlarmSettings) -> None:
-        console.command("limits", alarms=alarms.model_dump())
+        by = operator.name or log.default_name(timeline.log)
+        log.give(timeline.path, made(ChangeLimits, by=by, alarms=alarms), PATIENCE_S)
 
     def attempt(alarms: AlarmSettings) -> None:
-        _try_settings(window, path, alarms, lambda: replay(path, alarms))
+        Job(
+            window,
+            "Running the warning over the test…",
+            lambda progress: score_settings(timeline.path, alarms, progress),
+            lambda rows: ScoresForm(window, rows, lambda: replay(timeline.path, alarms)).open(),
+        )
 
-    action = (
-        ("Try them", attempt) if console.phase in ("ended", "replay") else ("Apply and log", apply)
-    )
-    LimitsForm(window, console.timeline.alarm_settings, *action).open()
-
-
-def _try_settings(
-    parent: QWidget, path: Path, alarms: AlarmSettings, replay: Callable[[], object]
-) -> None:
-    """Score a session with its own settings and with others, and offer to replay the others."""
-
-    def score(progress: Progress) -> list[list[str]]:
-        from labapp.backtest import backtest
-
-        own = backtest(path, progress=lambda done, total: progress(done, 2 * total))
-        other = backtest(path, None, alarms, lambda done, total: progress(total + done, 2 * total))
-        rows = []
-        for a, b in zip(own.insulators, other.insulators, strict=True):
-            pairs = zip(
-                a.warning.cells() + a.watch.cells(),
-                b.warning.cells() + b.watch.cells(),
-                strict=True,
-            )
-            rows.append([a.name, *(was if was == now else f"{was} → {now}" for was, now in pairs)])
-        return rows
-
-    Job(
-        parent,
-        "Running the warning over the test…",
-        score,
-        lambda rows: ScoresForm(parent, rows, replay).open(),
-    )
-
-
-def study_form(parent: QWidget, timeline: Timeline, workspace: Workspace) -> Form:
-    """Return the model study's form, whose libraries would slow the window's start."""
-    from labapp.gui.review.study import StudyForm
-
-    return StudyForm(parent, timeline, workspace)
+    if takes(timeline, console.watch, ChangeLimits):
+        LimitsForm(window, timeline.alarm_settings, "Apply and log", apply).open()
+    else:
+        LimitsForm(window, timeline.alarm_settings, "Try them", attempt).open()
 
 
 class ScoresForm(Form):

@@ -2,21 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from labapp.core import (
-    COLLAPSED_PERCENT,
-    LONGEST_DOUBT_S,
-    RESTRIKE_S,
-    Event,
-    Kind,
-    Records,
-    State,
-    hms,
-    shows_arc,
-)
+from labapp.core import COLLAPSED_PERCENT, LONGEST_DOUBT_S, RESTRIKE_S, Records, shows_arc
+from labapp.testlog import Cause, Event, Why, cause
+from labapp.testlog.events import ArcEnded, Flashover, PossibleFlashover
 
 _STILL_BURNING_S = 0.96  # into the record; its last cycle is judged with the next one
 
@@ -29,24 +22,26 @@ class Finding(NamedTuple):
 
 
 def flashover_event(
-    logged_s: float, at_s: float, position: int, evidence: str, **measured: float
+    logged_s: float, at_s: float, position: int, *causes: Cause, **measured: float
 ) -> Event:
     """Return the event of a flashover."""
-    details = {"state": State.FLASHED_OVER.value, "flashover_s": at_s, **_known(measured)}
-    text = f"Flashover at {hms(at_s)}: {evidence}."
-    return Event(max(logged_s, at_s), Kind.STATE, text, position, details)
+    when = {"time_s": max(logged_s, at_s), "flashover_s": at_s}
+    return Flashover.model_validate(
+        {**when, "position": position, "causes": causes, **_known(measured)}
+    )
 
 
 def possible_event(
-    logged_s: float, at_s: float, position: int, evidence: str, **measured: float
+    logged_s: float, at_s: float, position: int, *causes: Cause, **measured: float
 ) -> Event:
     """Return the event that asks the operator whether there was a flashover."""
-    details = {"at_s": at_s, **_known(measured)}
-    text = f"Possible flashover at {hms(at_s)}: {evidence}. The operator must settle it."
-    return Event(max(logged_s, at_s), Kind.POSSIBLE_FLASHOVER, text, position, details)
+    when = {"time_s": max(logged_s, at_s), "at_s": at_s}
+    return PossibleFlashover.model_validate(
+        {**when, "position": position, "causes": causes, **_known(measured)}
+    )
 
 
-def _known(measured: dict[str, float]) -> dict[str, float | str]:
+def _known(measured: dict[str, float]) -> dict[str, float]:
     return {name: round(value, 3) for name, value in measured.items() if not math.isnan(value)}
 
 
@@ -98,22 +93,23 @@ class Arcs:
         before_kv = float(own["short_before_kv"][0])
         # A doubtful surge is followed only for so long.
         unfinished = still_burning or (not arc.certain and end_s - start_s > LONGEST_DOUBT_S)
-        what = f"for {'at least ' if unfinished else ''}{1000 * (end_s - arc.start_s):,.0f} ms"
-        what += "" if math.isnan(before_kv) else f" at {before_kv:.3g} kV"
-        measured = {"length_s": end_s - arc.start_s, "before_kv": before_kv}
+        length_s = end_s - arc.start_s
+        measured = {"length_s": length_s, "before_kv": before_kv}
+        shown = partial(
+            cause,
+            unfinished=unfinished,
+            length_ms=1000 * length_s,
+            before_kv=before_kv,
+            supply_percent=supply_percent,
+        )
         if supply_percent < COLLAPSED_PERCENT and not arc.certain:
             arc.certain, arc.length_owed = True, still_burning
-            evidence = f"a short circuit {what}, while the supply fell to {supply_percent:.0f} %"
-            events.append(flashover_event(now_s, arc.start_s, position, evidence, **measured))
+            why = shown(Why.SHORT_CIRCUIT)
+            events.append(flashover_event(now_s, arc.start_s, position, why, **measured))
         elif not goes_on:
             arc.length_owed = still_burning
-            supply = (
-                "nothing proves that it shorted the supply"
-                if math.isnan(supply_percent)
-                else f"the supply only sagged, to {supply_percent:.0f} %"
-            )
-            evidence = f"far more current than any leakage {what}, but {supply}"
-            events.append(possible_event(now_s, arc.start_s, position, evidence, **measured))
+            why = shown(Why.SURGE_UNWITNESSED if math.isnan(supply_percent) else Why.SURGE_WITH_SAG)
+            events.append(possible_event(now_s, arc.start_s, position, why, **measured))
         elif not still_burning:
             arc.length_owed = True
             events += self._ended(arc, now_s, position)
@@ -123,6 +119,4 @@ class Arcs:
         if not arc.length_owed:
             return []
         arc.length_owed, length_s = False, round(arc.end_s - arc.start_s, 3)
-        text = f"The arc of {hms(arc.start_s)} was seen for {1000 * length_s:,.0f} ms in all."
-        details = {"at_s": arc.start_s, "length_s": length_s}
-        return [Event(now_s, Kind.ARC_ENDED, text, position, details)]
+        return [ArcEnded(time_s=now_s, position=position, at_s=arc.start_s, length_s=length_s)]

@@ -23,6 +23,7 @@ from labapp.monitor.detection.connection import Connection
 from labapp.monitor.detection.falls import LEAST_FALL, Fallen, Falls
 from labapp.monitor.detection.outages import Outage
 from labapp.monitor.timers import records_in
+from labapp.testlog import Why
 
 # Hum is steady, so little more than it is a current. An RMS value also holds unsteady noise.
 _OVER_IDLE = {"fundamental_ma": 1.2, "rms_ma": 2.0}
@@ -64,6 +65,12 @@ class DeadInputs:
             [],
         )
 
+    def forget(self, index: int) -> None:
+        """Compare a new specimen with nothing of the old one. A dead input stays dead."""
+        self.falls.past_ma.forget(index)
+        for connection in self.faint_connections[index : index + 1]:
+            connection.doubted, connection.hum_ma = False, 0.0
+
     def feed(
         self,
         records: Records,
@@ -89,8 +96,8 @@ class DeadInputs:
         surged = shows_arc(records)
         for outage in outages:
             at = outage.record, outage.position - 1
-            surged[at] |= outage.sequel == "no current"
-            if outage.certain and outage.sequel == "no current":
+            surged[at] |= outage.sequel == Why.THEN_NO_CURRENT
+            if outage.certain and outage.sequel == Why.THEN_NO_CURRENT:
                 fell[at], fallen.before_ma[at] = True, outage.before_ma
 
         faint = np.zeros(fell.shape, bool)

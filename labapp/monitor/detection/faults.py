@@ -6,26 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import (
-    Bools,
-    Event,
-    Flag,
-    Floats,
-    Kind,
-    RecentValues,
-    Records,
-    fault_event,
-    hms,
-    trailing_sum,
-)
+from labapp.core import Bools, Flag, Floats, RecentValues, Records, trailing_sum
 from labapp.monitor.detection.dead import Inputs
 from labapp.monitor.detection.supply import Voltage
 from labapp.monitor.timers import Debounce, Switch, records_in
-
-OPEN_LEAD, STUCK, CLIPPING = "open lead", "stuck input", "clipping"
-NO_VOLTAGE, DEVIATION = "no voltage", "voltage deviation"
-POSSIBLE_OPEN_LEAD = "possible open lead"
-NAMES = (OPEN_LEAD, POSSIBLE_OPEN_LEAD, STUCK, CLIPPING, NO_VOLTAGE, DEVIATION)
+from labapp.testlog import AlarmName, Event, Why, cause
+from labapp.testlog.events import Cleared, Fault
 
 _CONFIRM_S = 5  # a fault of an input is raised, or cleared, after so long
 _VOLTAGE_S = 10  # a dip or a reclosing is over sooner
@@ -33,25 +19,13 @@ _CLIPPED_OF = (2, 3)  # records: one clipped pulse is ordinary
 _UNCLIPPED_S = 60  # pulses come in bursts, and each burst need not alarm anew
 _UP = 0.5  # of the test voltage: from here on any connected insulator draws a clear current
 
-_TEXTS = {
-    OPEN_LEAD: (
-        "No current flows although the voltage is on. Check this insulator's lead and shunt."
-    ),
-    POSSIBLE_OPEN_LEAD: (
-        "The current fell at once to as little as hum. Unless this insulator was just washed, "
-        "check its lead. It is still watched."
-    ),
-    STUCK: (
-        "Every sample is the same, so this insulator is not measured. Check the input, and that "
-        "its range suits the current."
-    ),
-    CLIPPING: (
-        "The input keeps reaching the end of its range, so the current is at least what is shown. "
-        "The shunt may be open or too large."
-    ),
+_WHY = {
+    AlarmName.OPEN_LEAD: Why.OPEN_LEAD,
+    AlarmName.POSSIBLE_OPEN_LEAD: Why.POSSIBLE_OPEN_LEAD,
+    AlarmName.STUCK: Why.STUCK,
+    AlarmName.CLIPPING: Why.CLIPPING,
 }
-_NO_VOLTAGE = "The test voltage is off. Has the supply tripped?"
-_NO_DIVIDER = "The voltage channel reads nothing, though current flows. Check the divider's lead."
+NAMES = (*_WHY, AlarmName.NO_VOLTAGE, AlarmName.DEVIATION)
 
 
 @dataclass
@@ -76,15 +50,21 @@ class InputFaults:
             RecentValues(np.zeros((_CLIPPED_OF[1], positions))),
         )
 
+    def _each(self) -> dict[AlarmName, Debounce]:
+        debounces = (self.open_lead, self.possible_open_lead, self.stuck, self.clipping)
+        return dict(zip(_WHY, debounces, strict=True))
+
     def raised(self) -> set[tuple[int, str]]:
         """Return the position and name of each fault that is up."""
-        each = {
-            OPEN_LEAD: self.open_lead,
-            POSSIBLE_OPEN_LEAD: self.possible_open_lead,
-            STUCK: self.stuck,
-            CLIPPING: self.clipping,
-        }
-        return {(int(n) + 1, name) for name, one in each.items() for n in np.flatnonzero(one.on)}
+        each = self._each().items()
+        return {(int(n) + 1, name) for name, fault in each for n in np.flatnonzero(fault.on)}
+
+    def forget(self, index: int, now_s: float) -> list[Event]:
+        """Clear a position's faults. Any that is still there is raised anew."""
+        raised = [name for name, fault in self._each().items() if fault.on[index]]
+        for fault in self._each().values():
+            fault.forget(index)
+        return [Cleared(time_s=now_s, position=index + 1, fault=name) for name in raised]
 
     def feed(
         self,
@@ -107,23 +87,22 @@ class InputFaults:
         # Every flashover clips, and has its own alarm.
         clipped = self.clipped.extend((flags & Flag.CLIPPED.value > 0) & ~shorted)
         often = trailing_sum(clipped, _CLIPPED_OF[1], len(records)) >= _CLIPPED_OF[0]
-        changes = {
-            OPEN_LEAD: self.open_lead.feed(is_open, arced | (present & ~dead)),
-            POSSIBLE_OPEN_LEAD: self.possible_open_lead.feed(may_be_open, present & ~faint),
-            STUCK: self.stuck.feed(stuck, flags & (Flag.STUCK | Flag.MISSING).value == 0),
-            CLIPPING: self.clipping.feed(often, ~often),
+        # When each is there, and when it is surely not.
+        conditions = {
+            AlarmName.OPEN_LEAD: (is_open, arced | (present & ~dead)),
+            AlarmName.POSSIBLE_OPEN_LEAD: (may_be_open, present & ~faint),
+            AlarmName.STUCK: (stuck, flags & (Flag.STUCK | Flag.MISSING).value == 0),
+            AlarmName.CLIPPING: (often, ~often),
         }
-        return [
-            fault_event(
-                float(records.time_s[record]),
-                name,
-                _TEXTS[name] if on else f"Cleared: {name}.",
-                index + 1,
-                on=on,
-            )
-            for name, each in changes.items()
-            for record, index, on in each
-        ]
+        events: list[Event] = []
+        for name, fault in self._each().items():
+            for record, index, on in fault.feed(*conditions[name]):
+                now_s, position, why = float(records.time_s[record]), index + 1, cause(_WHY[name])
+                if on:
+                    events.append(Fault(time_s=now_s, position=position, fault=name, causes=(why,)))
+                else:
+                    events.append(Cleared(time_s=now_s, position=position, fault=name))
+        return events
 
 
 @dataclass
@@ -140,18 +119,28 @@ class VoltageLoss:
         return cls(Debounce.new(1, on_after, off_after), Switch.new())
 
     def feed(
-        self, time_s: Floats, voltage: Voltage, has_divider: bool, off: Bools, arced: Bools
+        self,
+        time_s: Floats,
+        voltage: Voltage,
+        has_divider: bool,
+        off: Bools,
+        arced: Bools,
+        excused: Bools,
     ) -> list[Event]:
         """`off` is where nothing is energised, and `arced` where a flashover has just been."""
         up = voltage.on & ~(voltage.absent & has_divider)
-        expected = self.expected.feed(up, arced)
+        expected = self.expected.feed(up, arced | excused)
         blind = voltage.on & voltage.silent & has_divider
         lost = ((off | (voltage.absent & has_divider)) & expected) | blind
-        events = []
-        for record, _, on in self.lost.feed(lost[:, None], up[:, None]):
-            cause = _NO_DIVIDER if blind[record] else _NO_VOLTAGE
-            text = cause if on else "The voltage is back."
-            events.append(fault_event(float(time_s[record]), NO_VOLTAGE, text, on=on))
+        events: list[Event] = []
+        for record, _, on in self.lost.feed(lost[:, None], (up | (excused & ~blind))[:, None]):
+            now_s, name = float(time_s[record]), AlarmName.NO_VOLTAGE
+            if on:
+                why = Why.DIVIDER_SILENT if blind[record] else Why.VOLTAGE_LOST
+                events.append(Fault(time_s=now_s, fault=name, causes=(cause(why),)))
+            else:
+                why = Why.VOLTAGE_BACK if up[record] else Why.SWITCHED_OFF
+                events.append(Cleared(time_s=now_s, fault=name, causes=(cause(why),)))
         return events
 
 
@@ -168,14 +157,15 @@ class Deviations:
     span_s: tuple[float, float] = (0.0, 0.0)  # of the records outside
     range_kv: tuple[float, float] = (0.0, 0.0)
 
-    def feed(self, time_s: Floats, voltage: Voltage, test_kv: float) -> list[Event]:
-        """Return the beginnings and ends of deviations."""
+    def feed(self, time_s: Floats, voltage: Voltage, test_kv: float, excused: Bools) -> list[Event]:
+        """Return the beginnings and ends of deviations. Where `excused`, it may be turned down."""
         inside = np.abs(voltage.kv / test_kv - 1) <= self.tolerance_percent / 100
         if inside.all() and not self.outside_records:  # as in nearly every block
             self.arrived = True
             return []
         events = []
-        columns = (time_s, voltage.kv, inside, voltage.absent, voltage.moving)
+        going_off = voltage.absent | (excused & ~inside & (voltage.kv < test_kv))
+        columns = (time_s, voltage.kv, inside, going_off, voltage.moving)
         for now_s, kv, right, off, moving in zip(*(c.tolist() for c in columns), strict=True):
             if off:
                 self.arrived = False
@@ -201,22 +191,28 @@ class Deviations:
         if self.raised or self.outside_records < self._records(_VOLTAGE_S):
             return []
         self.raised = True
-        text = (
-            f"The voltage went to {kv:.3g} kV, {abs(100 * (kv / test_kv - 1)):.0f} % "
-            f"{'over' if kv > test_kv else 'under'} the test voltage of {test_kv:g} kV. It has "
-            f"been outside ±{self.tolerance_percent:g} % since {hms(self.span_s[0])}."
+        why = cause(
+            Why.VOLTAGE_HIGH if kv > test_kv else Why.VOLTAGE_LOW,
+            kv=kv,
+            percent=abs(100 * (kv / test_kv - 1)),
+            test_kv=test_kv,
+            tolerance_percent=self.tolerance_percent,
+            from_s=self.span_s[0],
         )
-        return [Event(now_s, Kind.FAULT, text, 0, {"fault": DEVIATION, "from_s": self.span_s[0]})]
+        return [Fault(time_s=now_s, fault=AlarmName.DEVIATION, causes=(why,))]
 
     def _end(self, now_s: float, test_kv: float) -> list[Event]:
         was_raised, self.raised, self.outside_records = self.raised, False, 0
         if not was_raised:
             return []
         (from_s, to_s), (lowest_kv, highest_kv) = self.span_s, self.range_kv
-        text = (
-            f"The voltage was outside {test_kv:g} kV ±{self.tolerance_percent:g} % from "
-            f"{hms(from_s)} for {hms(to_s - from_s)}, between {lowest_kv:.3g} and "
-            f"{highest_kv:.3g} kV."
+        why = cause(
+            Why.DEVIATION_OVER,
+            test_kv=test_kv,
+            tolerance_percent=self.tolerance_percent,
+            from_s=from_s,
+            length_s=to_s - from_s,
+            lowest_kv=lowest_kv,
+            highest_kv=highest_kv,
         )
-        values = {"from_s": from_s, "to_s": to_s, "lowest_kv": lowest_kv, "highest_kv": highest_kv}
-        return [Event(now_s, Kind.CLEARED, text, 0, {"fault": DEVIATION, **values})]
+        return [Cleared(time_s=now_s, fault=AlarmName.DEVIATION, causes=(why,))]

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Event, Flag, Floats, RecentValues, Records, nans, shows_arc, trailing
+from labapp.core import Bools, Flag, Floats, RecentValues, Records, nans, shows_arc, trailing
 from labapp.monitor.detection.arcs import Arcs, Finding, flashover_event, possible_event
 from labapp.monitor.detection.outages import Outage
 from labapp.monitor.detection.supply import Voltage
 from labapp.monitor.timers import records_in
+from labapp.testlog import Event, Why, cause
 
 _ONE_EVENT_S = 4  # an arc, the trip that it causes and the first dead record all fall within this
 _HELD = 0.5  # of its value before the surge: the supply stayed on
@@ -84,11 +85,10 @@ class Flashovers:
                 # With no witness, only a clipped surge is known to have been mere pulses.
                 or not (outage.clipped or np.delete(all_ma[record] > 0, index).any())
             ):
-                evidence = "a surge and then no current, but no whole half-cycle of short circuit"
-                event = possible_event(now_s, outage.at_s, index + 1, evidence)
+                event = possible_event(now_s, outage.at_s, index + 1, cause(Why.BRIEF_SURGE))
             elif unseen := _unseen(records, record, index, all_ma[lately], died[record]):
-                position, evidence = unseen
-                event = possible_event(now_s, float(all_s[record + kept - 1]), position, evidence)
+                position, why = unseen
+                event = possible_event(now_s, float(all_s[record + kept - 1]), position, cause(why))
             else:
                 continue
             findings.append(Finding(record, event))
@@ -99,16 +99,17 @@ class Flashovers:
 
 def _by_rms(outage: Outage, now_s: float, no_voltage: bool) -> Event:
     if math.isinf(outage.peak_ma):
-        surge = "the logger's marker"
+        surge = cause(Why.MARKER)
     else:
-        at_least = "at least " if outage.clipped else ""
-        surge = f"a surge from {outage.before_ma:.3g} to {at_least}{outage.peak_ma:.3g} mA"
-    evidence = f"{surge}, then {'no voltage' if no_voltage else outage.sequel}"
+        surge = cause(
+            Why.SURGE, before_ma=outage.before_ma, peak_ma=outage.peak_ma, clipped=outage.clipped
+        )
+    causes = [surge, cause(Why.THEN_NO_VOLTAGE if no_voltage else outage.sequel)]
     if outage.certain:
-        return flashover_event(now_s, outage.at_s, outage.position, evidence)
-    if outage.sequel == "no current":
-        evidence += ", but it may have been a burst or a switch-on"
-    return possible_event(now_s, outage.at_s, outage.position, evidence)
+        return flashover_event(now_s, outage.at_s, outage.position, *causes)
+    if outage.sequel is Why.THEN_NO_CURRENT:
+        causes.append(cause(Why.MAY_BE_BURST))
+    return possible_event(now_s, outage.at_s, outage.position, *causes)
 
 
 def _supply_held(lately: Floats, index: int, arced: Bools) -> bool:
@@ -119,12 +120,12 @@ def _supply_held(lately: Floats, index: int, arced: Bools) -> bool:
 
 def _unseen(
     records: Records, record: int, index: int, lately: Floats, died: Bools
-) -> tuple[int, str] | None:
+) -> tuple[int, Why] | None:
     """Return whom to suspect, and why, if a current stopped while it was not being measured."""
     after_loss = records["flags"][record, index] & Flag.AFTER_LOSS.value
     others_flow = bool((lately[-1] > 0).any())
     if not (after_loss or (np.isnan(lately[-2, index]) and others_flow)):
         return None
     if others_flow or died.sum() == 1:
-        return index + 1, "the current stopped while its samples were lost"
-    return 0, "the supply went off while the samples were lost, so it may have tripped"
+        return index + 1, Why.STOPPED_UNSEEN
+    return 0, Why.TRIPPED_UNSEEN

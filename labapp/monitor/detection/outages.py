@@ -12,10 +12,10 @@ from labapp.monitor.detection.surges import (
     PLAIN_SURGE,
     SETTLED_RUN_S,
     SURGE,
-    Sequel,
     Surge,
 )
 from labapp.monitor.timers import records_in
+from labapp.testlog import Why
 
 _DECAY_S = 10  # an RMS transducer takes some seconds to come down from a surge
 _BEFORE_S = 60
@@ -29,7 +29,7 @@ class Outage(NamedTuple):
     at_s: float  # of the surge's last record
     peak_ma: float  # infinite for a logger's marker
     before_ma: float
-    sequel: Sequel
+    sequel: Why
     certain: bool
     clipped: bool
 
@@ -57,6 +57,11 @@ class Outages:
         )
         never_s = [-math.inf] * positions
         return cls(interval_s, past_s, past_kv, past_ma, clipped, nans(positions), never_s)
+
+    def forget(self, index: int) -> None:
+        """Compare a new specimen with nothing of the old one."""
+        self.past_ma.forget(index)
+        self.lowest_ma[index] = np.nan
 
     def feed(self, time_s: Floats, current_ma: Floats, kv: Floats, clipped: Bools) -> list[Outage]:
         """Take (records, positions): NaN where missing, 0 where dead, infinite for a marker."""

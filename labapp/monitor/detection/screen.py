@@ -8,22 +8,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from labapp.core import Bools, Event, Flag, Floats, Kind, Records, State, Wiring, nans, shows_arc
+from labapp.core import Bools, Flag, Floats, Records, Wiring, nans, shows_arc
 from labapp.monitor.detection.arcs import Finding
 from labapp.monitor.detection.dead import DeadInputs
-from labapp.monitor.detection.faults import (
-    DEVIATION,
-    NO_VOLTAGE,
-    Deviations,
-    InputFaults,
-    VoltageLoss,
-)
+from labapp.monitor.detection.energised import Energised
+from labapp.monitor.detection.faults import Deviations, InputFaults, VoltageLoss
 from labapp.monitor.detection.flashovers import Flashovers
 from labapp.monitor.detection.outages import Outages
 from labapp.monitor.detection.supply import Supply, Voltage
 from labapp.monitor.timers import Run, Switch, records_in
-
-CONFIRM_S = 5  # a current has stopped, or is back, after so long
+from labapp.testlog import AlarmName, Event, State, Why, cause
+from labapp.testlog.codes import CONFIRM_S
+from labapp.testlog.events import ArcEnded, Flashover, StateChanged
 
 
 class Screened(NamedTuple):
@@ -43,6 +39,7 @@ class Screen:
 
     confirm_records: int
     supply: Supply
+    energised: Energised
     outages: Outages
     dead_inputs: DeadInputs
     flashovers: Flashovers
@@ -64,6 +61,7 @@ class Screen:
         return cls(
             confirm,
             Supply.new(positions, interval_s, wiring.test_kv),
+            Energised.new(interval_s),
             Outages.new(positions, interval_s),
             DeadInputs.new(positions, interval_s, wiring, confirm),
             Flashovers.new(positions, interval_s),
@@ -81,9 +79,24 @@ class Screen:
         """Take another test voltage or tolerance."""
         self.supply.test_kv, self.deviations.tolerance_percent = test_kv, tolerance_percent
 
+    def new_specimen(self, position: int, now_s: float) -> list[Event]:
+        """Forget a position's past. Return its state from now on, and the faults that this ends."""
+        index = position - 1
+        self.outages.forget(index)
+        self.dead_inputs.forget(index)
+        self.accounted_for.forget(index)
+        dead = self.states[index] is not State.NORMAL
+        state = self.states[index] = State.DISCONNECTED if dead else State.NORMAL
+        why = cause(Why.NEW_SPECIMEN, dead=dead)
+        change = StateChanged(time_s=now_s, position=position, state=state, causes=(why,))
+        return [change, *self.input_faults.forget(index, now_s)]
+
     def faults(self) -> set[tuple[int, str]]:
         """Return the position and name of each fault that is up."""
-        chamber = {NO_VOLTAGE: self.voltage_loss.lost.on[0], DEVIATION: self.deviations.raised}
+        chamber = {
+            AlarmName.NO_VOLTAGE: self.voltage_loss.lost.on[0],
+            AlarmName.DEVIATION: self.deviations.raised,
+        }
         return self.input_faults.raised() | {(0, name) for name, on in chamber.items() if on}
 
     def feed(self, records: Records) -> Screened:
@@ -108,9 +121,9 @@ class Screen:
         arcing = shows_arc(records)
         suspected, flashed = arcing.copy(), np.zeros(dead.shape, bool)
         for record, event in findings:
-            if event.kind is not Kind.ARC_ENDED:
+            if not isinstance(event, ArcEnded):
                 suspected[record, event.position - 1 if event.position else slice(None)] = True
-                flashed[record, event.position - 1] |= event.flashover_s is not None
+                flashed[record, event.position - 1] |= isinstance(event, Flashover)
 
         back = alive & (self.alive_run.feed(alive, dead | suspected) == self.confirm_records)
         # While the supply is shorted, the other positions are bound to carry next to nothing.
@@ -123,9 +136,13 @@ class Screen:
         events = [event for _, event in sorted([*findings, *changes], key=lambda f: f.record)]
         inputs = inputs._replace(dead=idle)
         events += self.input_faults.feed(records, voltage, test_kv, inputs, accounted_for, arcing)
-        events += self.voltage_loss.feed(records.time_s, voltage, bool(test_kv), off, just_arced)
+        switched, excused = self.energised.feed(records.time_s, voltage, dead)
+        events += switched
+        events += self.voltage_loss.feed(
+            records.time_s, voltage, bool(test_kv), off, just_arced, excused
+        )
         if test_kv and "voltage_kv" in records.columns:
-            events += self.deviations.feed(records.time_s, voltage, test_kv)
+            events += self.deviations.feed(records.time_s, voltage, test_kv, excused)
         # A short circuit pulls every other current down with the supply.
         unfit = dead | lost | (arcing.any(axis=1) | voltage.jumped)[:, None]
         return Screened(np.where(unfit, np.nan, rms_ma), dead, lost, flashed, voltage, events)
@@ -146,11 +163,11 @@ class Screen:
         for record, index in zip(*(each.tolist() for each in turns), strict=True):
             was = self.states[index]
             if flashed[record, index]:
-                state, reason = State.FLASHED_OVER, ""
+                state, reason = State.FLASHED_OVER, None
             elif back[record, index] and was is State.FLASHED_OVER:
-                state, reason = State.NORMAL, "Current flows again after the flashover."
+                state, reason = State.NORMAL, Why.BACK_AFTER_FLASHOVER
             elif back[record, index] and was is State.DISCONNECTED:
-                state, reason = State.NORMAL, "Current flows again."
+                state, reason = State.NORMAL, Why.BACK
             elif gone[record, index] and was is State.NORMAL:
                 flags = Flag(int(records["flags"][record, index]))
                 state = State.DISCONNECTED
@@ -161,20 +178,24 @@ class Screen:
             if reason:
                 now_s = float(records.time_s[record])
                 since_s = round(now_s - self.confirm_records * self.supply.interval_s, 6)
-                details: dict[str, float | str] = {"state": state.value, "after_s": since_s}
-                changes.append(
-                    Finding(record, Event(now_s, Kind.STATE, reason, index + 1, details))
+                event = StateChanged(
+                    time_s=now_s,
+                    position=index + 1,
+                    state=state,
+                    after_s=since_s,
+                    causes=(cause(reason),),
                 )
+                changes.append(Finding(record, event))
         return lost, changes
 
 
-def _why_dead(flags: Flag, voltage: Voltage, record: int, after_arc: bool) -> str:
+def _why_dead(flags: Flag, voltage: Voltage, record: int, after_arc: bool) -> Why:
     if after_arc:
-        return "No current since the possible flashover."
+        return Why.DEAD_SINCE_SURGE
     if voltage.absent[record] and not voltage.on[record]:
-        return "The voltage is off."
+        return Why.VOLTAGE_OFF
     if Flag.STUCK in flags:
-        return "The input is stuck at one value."
+        return Why.DEAD_AND_STUCK
     if voltage.on[record]:
-        return "No current, and no surge before it."
-    return "No current anywhere: the voltage seems to be off."
+        return Why.DEAD_WITH_VOLTAGE
+    return Why.NO_CURRENT_ANYWHERE

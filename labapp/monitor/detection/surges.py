@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from labapp.core import Bools, Floats, Ints, median_present
 from labapp.monitor.timers import records_in
+from labapp.testlog import Why
 
 _SURGE_S = 2  # an arc can begin in one record, and end early in the next
 _DECAYING = 0.85  # each second of an RMS transducer's decay is under this share of the one before
@@ -33,14 +34,12 @@ _LONGEST_ARC_S = 5  # a current that stays at its peak for longer is a level
 _DISTINCT = 1.2  # over anything in the minute before: the least that may be a surge
 _LONG_RUN_S = 20  # of current before so small a surge, since a short ramp ends in one too
 
-Sequel = Literal["no current", "no values", "a dip of the supply", "much less current"]
-
 
 class Verdict(NamedTuple):
     """A surge that was, or may have been, a flashover."""
 
     before_ma: float
-    sequel: Sequel
+    sequel: Why  # what followed it
     certain: bool
 
 
@@ -74,7 +73,7 @@ class Surge:
     def judge(self, kv: Floats, lowest_ma: Floats) -> Verdict | None:
         """`lowest_ma` is the lowest level that each position has ever kept up."""
         if math.isinf(self.peak_ma):
-            return Verdict(math.nan, "no current", True)
+            return Verdict(math.nan, Why.THEN_NO_CURRENT, True)
         if not len(self.before_ma) or self.peak_ma <= SURGE * self.all_ma[-1, self.index]:
             return None
         first, all_ma = self.rows[0], np.where(np.isinf(self.all_ma), np.nan, self.all_ma)
@@ -114,7 +113,7 @@ class Surge:
         risen = np.fmax.reduce(self.all_ma[: self.rows[0]]) > _FLOWING * lowest_ma
         switched_on = risen.sum() >= max(2, (~np.isnan(lowest_ma)).sum() / 2)
         no_burst = switched_on or not seen_before or before_ma >= _DEEP_OUTAGE * now_ma
-        return Verdict(before_ma, "no current", bool(clear and no_burst))
+        return Verdict(before_ma, Why.THEN_NO_CURRENT, bool(clear and no_burst))
 
     def _just_switched_on(self, earlier_ma: Floats, now_ma: float) -> Verdict | None:
         """Compare with the position's last run or, if it has had none, with its neighbours."""
@@ -124,7 +123,7 @@ class Surge:
             others_ma = np.delete(self.all_ma[self.rows], self.index, axis=1)
             usual_ma, least = float(np.fmax.reduce(others_ma, None, initial=0)), HUGE_SURGE / 2
         surged = usual_ma > PLAIN_FALL * now_ma and self.peak_ma >= least * usual_ma
-        return Verdict(usual_ma, "no current", False) if surged else None
+        return Verdict(usual_ma, Why.THEN_NO_CURRENT, False) if surged else None
 
     def _stands_out(self, run_ma: Floats, others: Floats) -> bool | None:
         """Return True for a surge, False for what may be one, and None for neither."""
@@ -154,16 +153,16 @@ class Surge:
             return None
         if _last_run(np.isnan(self.all_ma[:, self.index])) >= self._records(_BLANK_S):
             plain = self.peak_ma >= max(PLAIN_SURGE * usual_ma, SURGE * self.before_ma.max())
-            return Verdict(usual_ma, "no values", False) if plain else None
+            return Verdict(usual_ma, Why.THEN_NO_VALUES, False) if plain else None
         if self.peak_ma < HUGE_SURGE * max(usual_ma, self.before_ma[-1]):
             return None
         # A supply that is back within a record shows only as a dip.
         supply = np.fmin.reduce(median_present(others[: len(self.rows) + 1]))
         if supply < _SAGGED:
-            return Verdict(usual_ma, "a dip of the supply", bool(supply < _DIPPED))
+            return Verdict(usual_ma, Why.THEN_DIP, bool(supply < _DIPPED))
         settled = now_ma >= _DECAYING * self.all_ma[-2, self.index]
         if settled and SURGE * now_ma < usual_ma:
-            return Verdict(usual_ma, "much less current", False)
+            return Verdict(usual_ma, Why.THEN_LESS_CURRENT, False)
         return None
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labapp.core import Bools, State
+from labapp.core import Bools
 from labapp.monitor.warning.evidence import MOST, SOME, TREND_PERCENT, Evidence, Signal, Swings
+from labapp.testlog import State, Why
 
 _MODERATE = 0.5  # of a violent swing, which is enough on a current that has also risen
 _AFTER_A_RISE = 0.4  # and is enough in this share of the window, if it is high already
@@ -78,24 +79,26 @@ def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     violent = swings_of(block, "violent", settings.violent_percent, short_s)
     moderate = swings_of(block, "moderate", _MODERATE * settings.violent_percent, short_s)
 
-    def warning(active: Bools, what: str, swings: Swings) -> Signal:
-        return Signal(State.WARNING, active, lambda at: f"{what}: {block.swung(swings, at)}.")
+    def warning(active: Bools, why: Why, swings: Swings) -> Signal:
+        return Signal(State.WARNING, active, lambda at: block.swung(why, swings, at))
 
-    yield warning(violent.reach(MOST), "Violent arcing", violent)
-    yield warning(sustained.reach(MOST), "Sustained arcing", sustained)
+    yield warning(violent.reach(MOST), Why.VIOLENT_ARCING, violent)
+    yield warning(sustained.reach(MOST), Why.SUSTAINED_ARCING, sustained)
     # Half the swing is enough once the current has left its forecast band.
     yield Signal(
         State.WARNING,
         moderate.reach(MOST) & (block.motion.level_ma > outlook.expected_upper_ma),
-        lambda at: (
-            f"Arcing: {block.swung(moderate, at)}, where the forecast was at most "
-            f"{block.measured(outlook.expected_upper_ma, at)}."
+        lambda at: block.swung(
+            Why.ARCING_ABOVE_FORECAST,
+            moderate,
+            at,
+            expected_ma=block.measured(outlook.expected_upper_ma, at),
         ),
     )
     high = block.above(block.usual.level_ma, settings.high_percent)
-    yield warning(moderate.reach(_AFTER_A_RISE) & high, "Arcing after a rise", moderate)
+    yield warning(moderate.reach(_AFTER_A_RISE) & high, Why.ARCING_AFTER_RISE, moderate)
     onset = _onset(block)
-    yield warning(onset.reach(MOST), "Arcing has begun", onset)
+    yield warning(onset.reach(MOST), Why.ARCING_BEGUN, onset)
 
     # A lull does not end a warning, least of all while the forecaster expects swings.
     wide_ma = _WIDE_BAND * block.least_change(settings.arcing_percent, block.motion.level_ma)
@@ -114,6 +117,6 @@ def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     yield Signal(
         State.WATCH,
         sustained.reach(SOME),
-        lambda at: f"Unsteady: {block.swung(sustained, at)}.",
+        lambda at: block.swung(Why.UNSTEADY, sustained, at),
     )
     yield Signal(State.WATCH, sustained.share >= _KEEPS_WATCH)

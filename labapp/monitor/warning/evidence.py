@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labapp.core import Bools, Floats, State, Table
+from labapp.core import Bools, Floats, Table
 from labapp.monitor.warning.baseline import LearntLevels
 from labapp.monitor.warning.swings import Counts, Motion
 from labapp.rig import AlarmSettings
+from labapp.testlog import Cause, State, Why, cause
 
 MOST = 1 / 2  # of a window: swings in so much of it raise a warning
 SOME = 0.3  # they raise a watch, or with other evidence a warning
@@ -30,11 +31,11 @@ class ForecastBands(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """A condition as (records, positions). With no sentence, it only keeps a raised alarm up."""
+    """A condition as (records, positions). With no `why`, it only keeps a raised alarm up."""
 
     level: State
     active: Bools
-    sentence: Callable[[At], str] | None = None
+    why: Callable[[At], Cause] | None = None
 
 
 class Swings(NamedTuple):
@@ -75,18 +76,17 @@ class Evidence:
         """Return where the level is that far above a reference."""
         return self.motion.level_ma - reference_ma > self.least_change(percent, reference_ma)
 
-    def measured(self, values_ma: Floats, at: At) -> str:
-        """Return a current for a sentence, at the voltage of that moment."""
-        return f"{values_ma[at] / self.gain[at[0], 0]:.3g} mA"
+    def measured(self, values_ma: Floats, at: At) -> float:
+        """Return a current at the voltage of that moment."""
+        return float(values_ma[at] / self.gain[at[0], 0])
 
-    def level(self, at: At) -> str:
-        """Return the level for a sentence."""
-        return f"{'at least ' if self.clipped[at] else ''}{self.measured(self.motion.level_ma, at)}"
+    def level(self, why: Why, at: At, **values: float) -> Cause:
+        """Return a cause that gives the level."""
+        level_ma = self.measured(self.motion.level_ma, at)
+        return cause(why, level_ma=level_ma, clipped=bool(self.clipped[at]), **values)
 
-    def swung(self, swings: Swings, at: At) -> str:
-        """Return the evidence of swings."""
-        seconds = f"{swings.share[at] * swings.window_s:.0f} of the last {swings.window_s} s"
-        return (
-            f"the current swung by over {swings.percent:g} % in {seconds}, at a level of "
-            f"{self.level(at)}"
-        )
+    def swung(self, why: Why, swings: Swings, at: At, **values: float) -> Cause:
+        """Return a cause that gives the evidence of swings."""
+        percent, window_s = swings.percent, swings.window_s
+        swung_s = float(swings.share[at] * window_s)
+        return self.level(why, at, percent=percent, window_s=window_s, swung_s=swung_s, **values)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Floats, RecentValues, State, Table, nans
+from labapp.core import Bools, Floats, RecentValues, Table, nans
 from labapp.monitor.warning.arcing import arcing_signals, swings_of
 from labapp.monitor.warning.baseline import LearntLevels
 from labapp.monitor.warning.evidence import (
@@ -23,6 +23,7 @@ from labapp.monitor.warning.evidence import (
 )
 from labapp.monitor.warning.swings import LEVEL_S, Counts, Motions
 from labapp.rig import AlarmSettings
+from labapp.testlog import Cause, State, Why, cause
 
 # The most noise that is put down to the recorder, as a share of the level.
 _NOISIEST_LOGGER = 0.1
@@ -51,6 +52,13 @@ class Signals:
             RecentValues(nans(SLOW_CLIMB_S, positions)),
             Counts({}),
         )
+
+    def forget(self, index: int) -> None:
+        """Forget a position's past."""
+        self.motions.forget(index)
+        self.levels_ma.forget(index)
+        for counted in self.counts.recent.values():
+            counted.forget(index, 0)
 
     def feed(self, rows: Table, usual: LearntLevels, outlook: ForecastBands) -> list[Signal]:
         """Take the next rows. `outlook` is at the reference voltage."""
@@ -95,18 +103,17 @@ def _growth(block: Evidence) -> Iterator[Signal]:
     yield Signal(
         State.WATCH,
         climbing & alone_above(usual_ma, block.settings.growth_percent),
-        lambda at: (
-            f"Rising: {block.level(at)} is {100 * (level_ma[at] / usual_ma[at] - 1):.0f} % "
-            f"above its recent level of {block.measured(usual_ma, at)}."
+        lambda at: block.level(
+            Why.RISING,
+            at,
+            rise_percent=100 * (level_ma[at] / usual_ma[at] - 1),
+            usual_ma=block.measured(usual_ma, at),
         ),
     )
     yield Signal(
         State.WATCH,
         climbing & alone_above(expected_ma, block.settings.surprise_percent),
-        lambda at: (
-            f"Above forecast: {block.level(at)}, where five minutes ago the forecast was at "
-            f"most {block.measured(expected_ma, at)}."
-        ),
+        lambda at: block.level(Why.ABOVE_FORECAST, at, expected_ma=block.measured(expected_ma, at)),
     )
 
 
@@ -117,42 +124,45 @@ def _waveform(block: Evidence, swings: Swings) -> Iterator[Signal]:
     distorted = rows["third_ma"] > settings.harmonic_percent / 100 * rows["fundamental_ma"]
     wet = (np.abs(rows["phase_deg"]) < _WET_PHASE_DEG) & ~np.isnan(rows["current_ma"])
     arcs = block.counts.of("distorted", distorted & wet, window_s) >= MOST * window_s
-    shape = f"resistive, with a 3rd harmonic over {settings.harmonic_percent:g} %"
+    shape = {"harmonic_percent": settings.harmonic_percent}
     yield Signal(
         State.WARNING,
         arcs & swings.reach(SOME),
-        lambda at: f"Dry-band arcing: {block.swung(swings, at)}, and is {shape}.",
+        lambda at: block.swung(Why.DRY_BAND_ARCING, swings, at, **shape),
     )
-    yield Signal(State.WATCH, arcs, lambda _: f"Dry bands: the current is {shape}.")
+    yield Signal(State.WATCH, arcs, lambda _: cause(Why.DRY_BANDS, **shape))
     peak_ma = np.maximum(rows["positive_peak_ma"], -rows["negative_peak_ma"])
     pulsing = peak_ma > settings.crest_factor * rows["current_ma"]
     pulses = block.counts.of("pulses", pulsing, window_s)
     yield Signal(
         State.WATCH,
         pulses >= MOST * window_s,
-        lambda at: (
-            f"Discharges: pulses above {settings.crest_factor:g} times the RMS current in "
-            f"{pulses[at]:.0f} of the last {window_s} s."
+        lambda at: cause(
+            Why.DISCHARGES,
+            crest_factor=settings.crest_factor,
+            pulsed_s=pulses[at],
+            window_s=window_s,
         ),
     )
 
 
 def _limits(block: Evidence) -> Iterator[Signal]:
-    def limit(level: State, what: str, values_ma: Floats, limit_ma: float) -> Signal:
-        def sentence(at: At) -> str:
-            at_least = "at least " if block.rows["clipped"][at] else ""
-            value = f"{at_least}{values_ma[at]:.3g} mA"
-            return f"Limit: the {what}, {value}, is over {limit_ma:g} mA."
+    def limit(level: State, why: Why, values_ma: Floats, limit_ma: float) -> Signal:
+        def explained(at: At) -> Cause:
+            clipped = bool(block.rows["clipped"][at])
+            return cause(why, level_ma=values_ma[at], clipped=clipped, limit_ma=limit_ma)
 
-        over = block.counts.of(f"{what} {level}", values_ma > limit_ma, _LIMIT_RECORDS)
-        return Signal(level, over == _LIMIT_RECORDS, sentence)
+        over = block.counts.of(f"{why} {level}", values_ma > limit_ma, _LIMIT_RECORDS)
+        return Signal(level, over == _LIMIT_RECORDS, explained)
 
     if limit_ma := block.settings.warning_limit_ma:
-        yield limit(State.WARNING, "current", block.rows["current_ma"], limit_ma)
+        yield limit(State.WARNING, Why.CURRENT_OVER_LIMIT, block.rows["current_ma"], limit_ma)
     if limit_ma := block.settings.watch_limit_ma:
-        yield limit(State.WATCH, "current", block.rows["current_ma"], limit_ma)
+        yield limit(State.WATCH, Why.CURRENT_OVER_LIMIT, block.rows["current_ma"], limit_ma)
     if limit_ma := block.settings.forecast_limit_ma:
-        yield limit(State.WARNING, "forecast", block.outlook.ahead_ma / block.gain, limit_ma)
+        yield limit(
+            State.WARNING, Why.FORECAST_OVER_LIMIT, block.outlook.ahead_ma / block.gain, limit_ma
+        )
 
 
 def _shared_rise(rise: Floats) -> Floats:

@@ -6,15 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Event, Ints, Kind, State, Table
+from labapp.core import Bools, Table
 from labapp.monitor.timers import Latch, Run
 from labapp.monitor.warning.baseline import Baseline, LearntLevels
 from labapp.monitor.warning.evidence import At, ForecastBands, Signal
 from labapp.monitor.warning.signals import Signals
 from labapp.rig import AlarmSettings
+from labapp.testlog import Cause, Event, State, Why, cause
+from labapp.testlog.events import StateChanged
 
 _LONGEST_STOP_S = 900  # after a longer one the surface has dried, or been washed
-_LEVELS = (State.NORMAL, State.WATCH, State.WARNING)
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Alarms:
     watch: Latch
     warning: Latch
     unseen: Run
-    levels: Ints  # by position, as places in `_LEVELS`
+    states: list[State]  # by position: normal, watch or warning
 
     @classmethod
     def new(cls, positions: int, settings: AlarmSettings) -> Self:
@@ -37,7 +38,7 @@ class Alarms:
             Latch.new(positions, settings.hold_s),
             Latch.new(positions, settings.hold_s),
             Run.new(positions),
-            np.zeros(positions, np.int64),
+            [State.NORMAL] * positions,
         )
 
     def change(self, settings: AlarmSettings) -> None:
@@ -49,7 +50,15 @@ class Alarms:
 
     def state(self, position: int) -> State:
         """Return a position's level of alarm."""
-        return _LEVELS[int(self.levels[position - 1])]
+        return self.states[position - 1]
+
+    def forget(self, index: int) -> None:
+        """Learn a new specimen from nothing, with no alarm."""
+        self.baselines[index] = Baseline(self.baselines[index].baseline_s)
+        self.signals.forget(index)
+        self.watch.switch.forget(index)
+        self.warning.switch.forget(index)
+        self.states[index] = State.NORMAL
 
     def feed(self, rows: Table, outlook: ForecastBands) -> list[Event]:
         """Return the changes of state, except those to and from being lost."""
@@ -70,32 +79,34 @@ class Alarms:
         def latched(latch: Latch, level: State) -> Bools:
             raising, keeping = np.zeros((2, *learnt_ma.shape), bool)
             for signal in (signal for signal in signals if signal.level is level):
-                causes = raising if signal.sentence else keeping
+                causes = raising if signal.why else keeping
                 causes |= signal.active
             return latch.feed(raising & ~rows["lost"], keeping, seen, over)
 
         warning, watch = latched(self.warning, State.WARNING), latched(self.watch, State.WATCH)
-        levels = np.select([rows["lost"], warning, watch], [0, 2, 1], 0)
-        before = np.vstack([self.levels, levels[:-1]])
-        self.levels = levels[-1].copy()
-        events = []
-        turns = np.nonzero((levels != before) & ~rows["lost"])
+        warning, watch = warning & ~rows["lost"], watch & ~warning & ~rows["lost"]
+        warned_before = np.vstack([[s is State.WARNING for s in self.states], warning[:-1]])
+        watched_before = np.vstack([[s is State.WATCH for s in self.states], watch[:-1]])
+        events: list[Event] = []
+        turns = np.nonzero((warning != warned_before) | (watch != watched_before))
         for at in zip(turns[0].tolist(), turns[1].tolist(), strict=True):
-            state, was = _LEVELS[levels[at]], _LEVELS[before[at]]
-            reason = self._reason(state, was, signals, at, rows)
-            details = {"state": state.value}
-            events.append(Event(float(rows.time_s[at[0]]), Kind.STATE, reason, at[1] + 1, details))
+            record, index = at
+            state = State.WARNING if warning[at] else State.WATCH if watch[at] else State.NORMAL
+            was, self.states[index] = self.states[index], state
+            if not rows["lost"][at]:
+                now_s, causes = float(rows.time_s[record]), self._why(state, was, signals, at, rows)
+                change = StateChanged(time_s=now_s, position=index + 1, state=state, causes=causes)
+                events.append(change)
         return events
 
-    def _reason(self, state: State, was: State, signals: list[Signal], at: At, rows: Table) -> str:
-        evidence = [
-            s.sentence(at) for s in signals if s.sentence and s.level is state and s.active[at]
-        ]
+    def _why(
+        self, state: State, was: State, signals: list[Signal], at: At, rows: Table
+    ) -> tuple[Cause, ...]:
+        evidence = [s.why(at) for s in signals if s.why and s.level is state and s.active[at]][:1]
         if was is State.NORMAL or state is State.WARNING:
-            return next(iter(evidence), f"Current flows again, and the {state} still stands.")
-        hold = f"{self.warning.hold / 60:.2g} min"
+            return tuple(evidence or [cause(Why.STILL_STANDS, state=state.value)])
         if math.isnan(rows["current_ma"][at]):
-            return f"The {was} lapsed: nothing is being measured."
+            return (cause(Why.LAPSED, state=was.value),)
         if state is State.WATCH:
-            return " ".join([f"No cause for a warning for {hold}.", *evidence[:1]])
-        return f"Steady for {hold}."
+            return (cause(Why.WARNING_EASED, hold_min=self.warning.hold / 60), *evidence)
+        return (cause(Why.STEADY, hold_min=self.warning.hold / 60),)

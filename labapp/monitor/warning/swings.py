@@ -42,13 +42,13 @@ class Motion(NamedTuple):
 class Counts:
     """In how many of the last records conditions held."""
 
-    tails: dict[str, RecentValues]
+    recent: dict[str, RecentValues]
 
     def of(self, name: str, true: Bools, window_s: int) -> Floats:
         """Take a condition's next (records, positions)."""
-        if name not in self.tails:
-            self.tails[name] = RecentValues(np.zeros((LONGEST_WINDOW_S, true.shape[1])))
-        return trailing_sum(self.tails[name].extend(true), window_s, len(true))
+        if name not in self.recent:
+            self.recent[name] = RecentValues(np.zeros((LONGEST_WINDOW_S, true.shape[1])))
+        return trailing_sum(self.recent[name].extend(true), window_s, len(true))
 
 
 @dataclass
@@ -65,6 +65,11 @@ class Motions:
         """Return one that has seen nothing."""
         recent_ma, measured_ma = (RecentValues(nans(LEVEL_S, positions)) for _ in range(2))
         return cls(recent_ma, measured_ma, RecentValues(nans(1, positions)), Counts({}))
+
+    def forget(self, index: int) -> None:
+        """Forget a position's past."""
+        for kept in (self.recent_ma, self.measured_ma, self.steps_ma):
+            kept.forget(index)
 
     def feed(self, measured_ma: Floats, gain: Floats) -> Motion:
         """Take one record a second, NaN where no current flows."""

@@ -14,6 +14,8 @@ from labapp.measure import Measurer
 from labapp.recorder.acquisition.sources import Instruments, sampling
 from labapp.recorder.storage.disk import WARN_HOURS, bytes_per_hour, free_bytes
 from labapp.rig import Calibration, Rig
+from labapp.testlog import Cause, Why, cause
+from labapp.testlog.sentences import explain
 from labapp_drivers import Source, Stream
 
 _LEAST_SAMPLES_PER_CYCLE = 32
@@ -25,7 +27,16 @@ class Finding(NamedTuple):
 
     subject: str
     verdict: Literal["ok", "note", "fail"]
-    text: str
+    causes: tuple[Cause, ...]
+
+    @property
+    def text(self) -> str:
+        """What was found, in words."""
+        return explain(self.causes)
+
+
+def _found(subject: str, verdict: Literal["ok", "note", "fail"], *causes: Cause) -> Finding:
+    return Finding(subject, verdict, causes)
 
 
 def read_seconds(source: Source, measurer: Measurer, count: int) -> tuple[Records, Floats]:
@@ -49,18 +60,16 @@ def check_rig(
                 *_inputs(rig, stream, calibration, record, volts),
             ]
         except UserError as error:
-            findings = [Finding("Device", "fail", str(error))]
+            findings = [_found("Device", "fail", cause(Why.ERROR, error=str(error)))]
         for instrument in rig.instruments:
             meter = instruments.meters[instrument.quantity]
             meter.tried.wait(instrument.timeout_s * (len(rig.instruments) + 1))
-            if trouble := meter.trouble(patient=False):
-                findings.append(
-                    Finding(instrument.quantity, "fail", f"{instrument.address}: {trouble}.")
-                )
+            if error_text := meter.trouble(patient=False):
+                why = cause(Why.METER_SILENT, address=instrument.address, error=error_text)
+                findings.append(_found(instrument.quantity, "fail", why))
             else:
-                findings.append(
-                    Finding(instrument.quantity, "ok", f"{meter.value:g} {instrument.unit}.")
-                )
+                why = cause(Why.METER, value=meter.value, unit=instrument.unit)
+                findings.append(_found(instrument.quantity, "ok", why))
     return [*findings, *_calibration(rig, calibration), *_disks(rig, out, duration_s)]
 
 
@@ -69,17 +78,18 @@ def _device(rig: Rig, stream: Stream, record: Records) -> Iterator[Finding]:
         stream.identity[key] for key in ("device", "driver") if key in stream.identity
     )
     if stream.simulated and rig.source != "simulated":
-        yield Finding("Device", "fail", f"{identity}: simulated in NI MAX, so it measures nothing.")
+        yield _found("Device", "fail", cause(Why.DEVICE_SIMULATED, identity=identity))
     else:
-        yield Finding("Device", "ok", f"{identity}.")
+        yield _found("Device", "ok", cause(Why.DEVICE, identity=identity))
     if rig.signal == "waveform" and abs((found_hz := record["frequency_hz"][0]) - rig.mains_hz) > 2:
-        yield Finding("Mains", "note", f"{found_hz:.1f} Hz, but the rig file says {rig.mains_hz}.")
+        why = cause(Why.OTHER_MAINS, found_hz=found_hz, mains_hz=rig.mains_hz)
+        yield _found("Mains", "note", why)
     per_cycle = stream.rate_hz / rig.mains_hz
-    text = f"{stream.rate_hz:,.1f} samples a second, {per_cycle:.0f} a cycle."
+    rate = cause(Why.RATE, rate_hz=stream.rate_hz, per_cycle=per_cycle)
     if per_cycle < _LEAST_SAMPLES_PER_CYCLE and rig.signal == "waveform":
-        yield Finding("Rate", "note", f"{text} Short pulses will be missed.")
+        yield _found("Rate", "note", rate, cause(Why.RATE_LOW))
     else:
-        yield Finding("Rate", "ok", text)
+        yield _found("Rate", "ok", rate)
 
 
 def _inputs(
@@ -92,23 +102,26 @@ def _inputs(
         value = record["rms_ma"][0, index] if unit == "mA" else record["voltage_kv"][0]
         range_v, own = stream.range_v[index], volts[index]
         offset_v = own.mean() if rig.signal == "waveform" else 0.0
-        text = (
-            f"{value:.3g} {unit}, offset {1000 * offset_v:.1f} mV, noise "
-            f"{1000 * noise_v[index]:.2f} mV; "
-            f"clips at {range_v * scale:.3g} {unit} peak."
+        read = cause(
+            Why.INPUT,
+            value=value,
+            unit=unit,
+            offset_mv=1000 * offset_v,
+            noise_mv=1000 * noise_v[index],
+            clips_at=range_v * scale,
         )
         if np.abs(own).max() >= 0.999 * range_v:
-            yield Finding(name, "fail", f"{text} It clips now: check the shunt, and range_v.")
+            yield _found(name, "fail", read, cause(Why.INPUT_CLIPS))
         elif unit == "mA" and record["flags"][0, index] & Flag.STUCK.value:
-            yield Finding(name, "fail", "Every sample is the same. Check the input and its range.")
+            yield _found(name, "fail", cause(Why.INPUT_STUCK))
         elif abs(offset_v) > _WORST_OFFSET * range_v:
-            yield Finding(name, "note", f"{text} The offset is large: check the terminal mode.")
+            yield _found(name, "note", read, cause(Why.INPUT_OFFSET))
         elif noise_v[index] > _WORST_NOISE * range_v:
-            yield Finding(name, "note", f"{text} It is noisy: check the screen and the earth.")
+            yield _found(name, "note", read, cause(Why.INPUT_NOISY))
         elif unit == "kV" and abs(value / rig.voltage_kv - 1) > 0.05:
-            yield Finding(name, "note", f"{text} The test voltage is {rig.voltage_kv:g} kV.")
+            yield _found(name, "note", read, cause(Why.OTHER_VOLTAGE, test_kv=rig.voltage_kv))
         else:
-            yield Finding(name, "ok", text)
+            yield _found(name, "ok", read)
 
 
 def _calibration(rig: Rig, calibration: Calibration) -> Iterator[Finding]:
@@ -118,17 +131,18 @@ def _calibration(rig: Rig, calibration: Calibration) -> Iterator[Finding]:
     doubts = [channel.doubt(now, rig.calibration_days) for channel in calibration.channels]
     for doubt in sorted(set(doubts) - {""}):
         names = [name for name, own in zip(rig.input_names, doubts, strict=True) if own == doubt]
-        yield Finding("Calibration", "note", f"{', '.join(names)}: {doubt}.")
+        why = cause(Why.CALIBRATION_IN_DOUBT, names=", ".join(names), doubt=doubt)
+        yield _found("Calibration", "note", why)
     if not any(doubts):
         oldest = min(channel.gain.made for channel in calibration.channels if channel.gain)
-        yield Finding("Calibration", "ok", f"The oldest is of {oldest:%Y-%m-%d}.")
+        yield _found("Calibration", "ok", cause(Why.CALIBRATION, date=f"{oldest:%Y-%m-%d}"))
 
 
 def _disks(rig: Rig, out: Path, duration_s: float | None) -> Iterator[Finding]:
     free, hours = free_bytes(out), duration_s / 3600 if duration_s else WARN_HOURS
     # Captures are kept beside the journal, and in the file twice during a rewrite.
     needed = hours * bytes_per_hour(rig) + 3e6 * min(rig.storage.captures_mb, 5 + 2 * hours)
-    text = f"{free / 1e9:.1f} GB free; {hours:.4g} h need up to {needed / 1e9:.2f} GB."
-    yield Finding("Disk", "ok" if free > needed else "fail", text)
+    room = cause(Why.DISK, free_gb=free / 1e9, hours=hours, needed_gb=needed / 1e9)
+    yield _found("Disk", "ok" if free > needed else "fail", room)
     if (folder := rig.storage.copy_to) and not Path(folder).is_dir():
-        yield Finding("Second copy", "fail", f"The folder {folder} is not there.")
+        yield _found("Second copy", "fail", cause(Why.NO_COPY_FOLDER, folder=folder))

@@ -6,15 +6,20 @@ from collections import deque
 from collections.abc import Callable
 from datetime import datetime
 
-from labapp.core import Event, Kind
+from labapp.testlog import Event
+from labapp.testlog.events import ClockMoved
 
 _TOLERANCE_S = 2.0
 _LEAST_SPACING_S = 60.0
 
 
-def moment(wall_s: float) -> str:
-    """Return a time of the PC's clock as text, with its offset from UTC."""
-    return datetime.fromtimestamp(wall_s).astimezone().isoformat(timespec="seconds")
+def _moment(wall_s: float) -> datetime:
+    return datetime.fromtimestamp(int(wall_s)).astimezone()
+
+
+def clock_now() -> datetime:
+    """Return the PC's clock as the log keeps it."""
+    return _moment(time.time())
 
 
 class Clocks:
@@ -30,7 +35,7 @@ class Clocks:
         # A record can arrive late but never early, so the least of recent offsets is the true one.
         self._wall_offsets_s = deque([wall() - first_s], maxlen=10)
         self._steady_offsets_s = deque([steady() - first_s], maxlen=120)
-        self._logged_offset_s, self._zone = wall() - first_s, moment(wall())[-6:]
+        self._logged_offset_s, self._zone = wall() - first_s, _moment(wall()).utcoffset()
         self._logged_at = -math.inf
 
     def now_s(self) -> float:
@@ -42,10 +47,13 @@ class Clocks:
         self._wall_offsets_s.append(self._wall() - time_s)
         self._steady_offsets_s.append(self._steady() - time_s)
         offset_s = min(self._wall_offsets_s)
-        moved_s, now = offset_s - self._logged_offset_s, moment(offset_s + time_s)
-        changed = abs(moved_s) > _TOLERANCE_S or now[-6:] != self._zone
+        moved_s, now = offset_s - self._logged_offset_s, _moment(offset_s + time_s)
+        changed = abs(moved_s) > _TOLERANCE_S or now.utcoffset() != self._zone
         if not changed or self._steady() - self._logged_at < _LEAST_SPACING_S:
             return []
-        self._logged_offset_s, self._zone, self._logged_at = offset_s, now[-6:], self._steady()
-        text = f"The PC's clock reads {now}; it has moved {moved_s:+.0f} s against test time."
-        return [Event(time_s, Kind.CLOCK, text, 0, {"clock": now})]
+        self._logged_offset_s, self._zone, self._logged_at = (
+            offset_s,
+            now.utcoffset(),
+            self._steady(),
+        )
+        return [ClockMoved(time_s=time_s, clock=now, moved_s=round(moved_s, 1))]

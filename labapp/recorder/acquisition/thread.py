@@ -1,18 +1,23 @@
 """The thread that reads the source. It touches no disk, so nothing can hold it up."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
 
-from labapp.core import Capture, Event, Floats, Records, gap_event
+from labapp.core import Capture, Floats, Records
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.acquisition.clocks import Clocks
 from labapp.recorder.opening import OpenHardware, with_conditions
+from labapp.testlog import Cause, Event, Why, cause
+from labapp.testlog.events import Gap
 from labapp_drivers import SourceError, Stream
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.2, 10.0
+_SILENCE_S = 3.0
+_PLAN_PATIENCE_S, _PLAN_POLL_S = 15.0, 0.02  # a quarter of the NI driver's buffer
 
 log = logging.getLogger(__name__)
 
@@ -22,80 +27,112 @@ class Acquisition(threading.Thread):
 
     def __init__(
         self,
-        opened: OpenHardware,
+        hardware: OpenHardware,
         capturer: Capturer,
-        wanted: float,
         deliver: Callable[[Records | Event], None],
     ) -> None:
         super().__init__(name="acquisition", daemon=True)
-        self._opened, self._capturer, self._deliver = opened, capturer, deliver
-        self._wanted = wanted  # records still to take
-        self._next_s = opened.first_s
-        self._clocks = Clocks(opened.first_s)
+        self._hardware, self._capturer, self._deliver = hardware, capturer, deliver
+        self.wanted = math.inf  # records still to take
+        self.planned_end_s = math.inf  # the recorder moves it on while the voltage is off
+        self._next_s = hardware.first_s
+        self._clocks = Clocks(hardware.first_s)
         self._wait_s = _FIRST_WAIT_S
         self._lost_by = ""
+        self._overdue_s: float | None = None  # a planned end that was waited at in vain
         self.stopping = threading.Event()
-        self.trouble = ""  # why there are no records now
-        self.delivered_at = time.monotonic()
+        self._error = ""  # why there are no records now
+        self._delivered_at = time.monotonic()
         self.latest: Capture | None = None
 
+    @property
+    def trouble(self) -> Cause | None:
+        """Why no records come, if none do."""
+        if self._error:
+            return cause(Why.DEVICE_FAILED, error=self._error)
+        silent = time.monotonic() - self._delivered_at > _SILENCE_S / min(self._hardware.speed, 1)
+        return cause(Why.DEVICE_SILENT) if silent else None
+
+    def now_s(self) -> float:
+        """Return the present in test time. It goes on while no records come."""
+        return self._next_s - 1 + time.monotonic() - self._delivered_at
+
     def run(self) -> None:
-        stream: Stream | None = self._opened.stream
+        stream: Stream | None = self._hardware.stream
         while self._going():
             try:
                 first_s = self._next_s
                 if stream is None:
-                    stream = self._opened.source.open()
-                    if stream.simulated != self._opened.stream.simulated:
+                    stream = self._hardware.source.open()
+                    if stream.simulated != self._hardware.stream.simulated:
                         raise SourceError(
                             "A device simulated in NI MAX has taken the real one's name."
                         )
                     first_s = max(first_s + 1, float(round(self._clocks.now_s())))
                 self._follow(stream, first_s)
             except Exception as error:  # whatever went wrong, a test cannot be repeated
-                if str(error) != self.trouble:
+                if str(error) != self._error:
                     log.error("No data: %s", error, exc_info=not isinstance(error, SourceError))
-                self.trouble = str(error) or repr(error)
-                self._lost_by = self._lost_by or self.trouble
+                self._error = str(error) or repr(error)
+                self._lost_by = self._lost_by or self._error
             stream = None
-            self._opened.source.close()
+            self._hardware.source.close()
             self._capturer.stream_ended()
             if self._going():
                 self.stopping.wait(self._wait_s)
                 self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
 
     def _going(self) -> bool:
-        return self._wanted > 0 and not self.stopping.is_set()
+        return self.wanted > 0 and not self.stopping.is_set()
 
     def _follow(self, stream: Stream, first_s: float) -> None:
-        opened = self._opened
-        after_loss = bool(self._lost_by) or (opened.after_crash and self._next_s == opened.first_s)
-        measurer = Measurer(opened.rig, stream, opened.calibration, first_s, after_loss)
+        hardware = self._hardware
+        after_loss = bool(self._lost_by) or (
+            hardware.after_crash and self._next_s == hardware.first_s
+        )
+        measurer = Measurer(hardware.rig, stream, hardware.calibration, first_s, after_loss)
 
         def take(seconds: list[tuple[Records, Floats]]) -> None:
             for record, volts in seconds:
-                if self._wanted > 0:
-                    time_s = float(record.time_s[0])
+                time_s = float(record.time_s[0])
+                if self.wanted > 0 and self._is_planned(time_s):
                     self._take(
                         record, Capture(time_s, "live", stream.rate_hz, volts, measurer.scale)
                     )
 
         try:
             while self._going():
-                take(measurer.seconds(opened.source.read()))
+                take(measurer.seconds(hardware.source.read()))
         finally:  # an arc can be the very thing that broke the stream
             take(measurer.finish())
 
+    def _is_planned(self, time_s: float) -> bool:
+        """At the planned end, wait to hear whether the voltage was on for the last records.
+
+        The device's buffer bridges the wait. A monitor that does not answer costs no record.
+        """
+        if time_s < self.planned_end_s or self._lost_by or self._overdue_s == self.planned_end_s:
+            return True
+        deadline = time.monotonic() + _PLAN_PATIENCE_S
+        while time_s >= self.planned_end_s and time.monotonic() < deadline:
+            self._delivered_at = time.monotonic()
+            if self.stopping.wait(_PLAN_POLL_S):
+                return False
+        if time_s >= self.planned_end_s:
+            self._overdue_s = self.planned_end_s
+        return True
+
     def _take(self, record: Records, second: Capture) -> None:
-        opened = self._opened
+        hardware = self._hardware
         if self._lost_by:
-            self._deliver(gap_event(self._next_s, second.time_s, self._lost_by))
-        self._deliver(with_conditions(record, opened.instruments.read()))
-        self._next_s, self._wanted = second.time_s + 1, self._wanted - 1
-        self.trouble, self._lost_by, self._wait_s = "", "", _FIRST_WAIT_S
-        self.delivered_at = time.monotonic()
+            why = cause(Why.ERROR, error=self._lost_by)
+            self._deliver(Gap(from_s=self._next_s, time_s=second.time_s, causes=(why,)))
+        self._deliver(with_conditions(record, hardware.instruments.read()))
+        self._next_s, self.wanted = second.time_s + 1, self.wanted - 1
+        self._error, self._lost_by, self._wait_s = "", "", _FIRST_WAIT_S
+        self._delivered_at = time.monotonic()
         for event in self._clocks.tick(self._next_s):
-            if opened.real_time:
+            if hardware.real_time:
                 self._deliver(event)
         self.latest = second
         self._capturer.feed(record, second)

@@ -10,6 +10,8 @@ import threading
 from collections import deque
 from pathlib import Path
 
+from labapp.testlog import Cause, Why, cause
+
 FILE_NAME = "messages.txt"
 _RETRY_S = 30.0
 _LAST_WORDS_S = 5.0
@@ -58,7 +60,7 @@ class Messenger:
         self._owed: dict[str, list[str]] = {}
         self._wake = threading.Event()
         self._closing = False
-        self.trouble = ""
+        self.trouble: Cause | None = None
         self._thread = threading.Thread(target=self._run, name="messages", daemon=True)
         self._thread.start()
 
@@ -83,13 +85,12 @@ class Messenger:
                     self._folder
                 )  # each time, so that an edit counts at once
             except OSError:
-                self.trouble = f"{FILE_NAME} cannot be read"
+                self.trouble = cause(Why.ADDRESSES_UNREADABLE, file=FILE_NAME)
                 continue
             self._owed = {a: (self._owed.get(a, []) + new)[-20:] for a in addresses}
             for address, texts in self._owed.items():
                 if texts and send_message(address, self._title, "\n".join(texts)):
                     texts.clear()
             failed = [str(n) for n, texts in enumerate(self._owed.values(), 1) if texts]
-            self.trouble = (
-                f"address {', '.join(failed)} in {FILE_NAME} does not take them" if failed else ""
-            )
+            why = cause(Why.ADDRESSES_FAILING, numbers=", ".join(failed), file=FILE_NAME)
+            self.trouble = why if failed else None

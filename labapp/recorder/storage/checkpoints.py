@@ -30,7 +30,7 @@ class Checkpoints:
         self._copy_to = copy_to
         self._copier: DetachedProcess | None = None
         self._copy_due = False
-        self.trouble = self.copy_trouble = ""  # of the last one, if it failed
+        self.error = self.copy_error = ""  # of the last one, if it failed
 
     def request(self, at_once: bool = False) -> None:
         """Ask for one as soon as the spacing allows, or as soon as none is running."""
@@ -57,20 +57,20 @@ class Checkpoints:
         deadline = time.monotonic() + _COPY_PATIENCE_S
         while self._poll_copy():
             if time.monotonic() > deadline:
-                self.copy_trouble = "it is still being written"
+                self.copy_error = "it is still being written"
                 return
             time.sleep(0.05)
 
     def _poll_copy(self) -> bool:
         """Keep the second copy going, apart from the checkpoints. Return whether it is."""
         if self._copier and not self._copier.running:
-            self.copy_trouble, self._copier = self._copier.complaint().rpartition("\n")[2], None
+            self.copy_error, self._copier = self._copier.complaint().rpartition("\n")[2], None
         if self._copy_to and self._copy_due and not self._copier:
             self._copy_due = False
             try:
                 self._copier = DetachedProcess("labapp.session", "copy", self._path, self._copy_to)
             except OSError as error:
-                self.copy_trouble = str(error)
+                self.copy_error = str(error)
         return self._copier is not None
 
     def _start(self, action: str) -> None:
@@ -91,7 +91,7 @@ class Checkpoints:
         wait_s = _RETRY_S if complaint else _EVERY_S
         self._due = min(self._due, max(self._earliest, self._now() + wait_s))
         self._copy_due |= not complaint
-        self.trouble = complaint.rpartition("\n")[2]
+        self.error = complaint.rpartition("\n")[2]
         if complaint:
             log.error("Checkpoint failed: %s", complaint)
         else:

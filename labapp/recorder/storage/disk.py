@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from labapp.rig import Rig
+from labapp.testlog import Cause, Why, cause
 
 WARN_HOURS = 12
 _LOOK_EVERY_S = 10
@@ -31,7 +32,7 @@ class DiskWatch:
     def __init__(self, path: Path, rig: Rig, now: Callable[[], float] = time.monotonic) -> None:
         self._path, self._per_hour, self._now = path, bytes_per_hour(rig), now
         self._seen: deque[tuple[float, int]] = deque(maxlen=3600 // _LOOK_EVERY_S)
-        self.trouble = ""
+        self.trouble: Cause | None = None
 
     def look(self) -> bool:
         """Bring `trouble` up to date if it is time to. Return whether it was."""
@@ -51,9 +52,6 @@ class DiskWatch:
             trend = min(3600 * (a[1] - b[1]) / (b[0] - a[0]) for a, b in (marks[:2], marks[1:]))
         hours = max(free - to_rewrite - _MARGIN_BYTES, 0) / max(self._per_hour, trend)
         short = hours < WARN_HOURS * (1.5 if self.trouble else 1)
-        text = (
-            f"The disk has {free / 1e6:,.0f} MB free, enough for about {math.floor(hours)} "
-            "h. Make room."
-        )
-        self.trouble = text if short else ""
+        why = cause(Why.DISK_LOW, free_mb=free / 1e6, hours=math.floor(hours))
+        self.trouble = why if short else None
         return True

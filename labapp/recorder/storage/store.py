@@ -9,8 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labapp.core import Event, Table, gap_event
+from labapp.core import Table
 from labapp.session import Journal, journal_folder
+from labapp.testlog import Event, Why, cause
+from labapp.testlog.events import Gap
 
 MOST_HELD_RECORDS = 48 * 3600
 _BATCH_RECORDS = 600
@@ -52,7 +54,7 @@ class Store:
         self._retry_at = 0.0
         self._lost_s: tuple[float, float] | None = None
         self.saved = journal.counts()["records"]
-        self.trouble = ""
+        self.error = ""
         # Given up when the disk fills: SQLite needs a little room even to open a journal.
         self._reserve = reserve_file(path)
         self.make_reserve()
@@ -84,7 +86,7 @@ class Store:
             self._held[-1].add(batch)
         else:
             self._held.append(batch)
-        if self.trouble and self.held > MOST_HELD_RECORDS:
+        if self.error and self.held > MOST_HELD_RECORDS:
             # The oldest go: the hours before a flashover matter most. Events all stay.
             oldest = next(b for b in self._held if b.records).tables
             first_s, last_s = (float(time_s) for time_s in oldest["records"].time_s[[0, -1]])
@@ -104,17 +106,15 @@ class Store:
                 self.saved += self._held.popleft().records
         if self._held:
             return []
-        self.trouble, lost_s, self._lost_s = "", self._lost_s, None
-        return (
-            [gap_event(*lost_s, "The disk was full for longer than memory could bridge.")]
-            if lost_s
-            else []
-        )
+        self.error, lost_s, self._lost_s = "", self._lost_s, None
+        if not lost_s:
+            return []
+        return [Gap(from_s=lost_s[0], time_s=lost_s[1], causes=(cause(Why.MEMORY_FULL),))]
 
     def _failed(self, error: Exception) -> None:
-        if not self.trouble:
+        if not self.error:
             log.error("Cannot write the journal: %s", error)
-        self.trouble = str(error)
+        self.error = str(error)
         self._retry_at = time.monotonic() + _RETRY_S
         with suppress(OSError, sqlite3.Error):
             self._reserve.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from labapp.core import Floats, Ints, flashover_times, nans
+from labapp.core import Floats, Ints, nans
 from labapp.monitor.forecast.wavelet import packet_filter, past_only_weights
 from labapp.session import open_session
 
@@ -22,7 +22,7 @@ _WINDOW = 32
 
 @dataclass(frozen=True)
 class Series:
-    """Every fifth record up to the first flashover. A gap leaves missing values."""
+    """Every fifth record up to the first flashover or replacement. A gap leaves missing values."""
 
     name: str
     simulated: bool
@@ -46,7 +46,8 @@ def load_series(path: Path, position: int) -> Series:
         header = session.header
         index = session.index_of(position)
         records = session.records(["time_s", "rms_ma"]).insulator(index)
-        end_s = min(flashover_times(session.events(), position), default=np.inf)
+        test = session.state()
+    end_s = min([test.mounts(position)[0].until_s, *test.flashovers.times_s(position)])
     records = records.rows(records.time_s <= end_s - header.interval_s)  # none holds the arc
     # A long gap is shortened, so that the split is by records and not by nights.
     steps = np.rint(np.diff(records.time_s, prepend=records.time_s[:1]) / header.interval_s)

@@ -13,7 +13,8 @@ from labapp.formats.marks import never_a_formula
 from labapp.formats.readers.pieces import Options, usual_step
 from labapp.formats.readers.reading import read_file
 from labapp.rig.settings import SurgeSettings
-from labapp.session import Header, open_session
+from labapp.session import open_session
+from labapp.testlog import Header
 
 LEVELS = 6
 COUNTS = tuple(f"surges_{level}" for level in range(1, LEVELS))
@@ -164,11 +165,11 @@ def session_hours(
 ) -> Hours:
     """Count an insulator's surges by the hour, beside `weather` or the session's own readings."""
     with open_session(path) as session:
-        header = session.header.after(session.events())
+        header, rig = session.header, session.state().rig
         names = ["time_s", "rms_ma", "positive_peak_ma", "negative_peak_ma", *CONDITIONS]
         column = session.index_of(position)
         records = session.records(names).insulator(column)
-    settings = settings or (header.rig.surges if header.rig else SurgeSettings())
+    settings = settings or (rig.surges if rig else SurgeSettings())
     if weather is not None and header.started is None:
         raise UserError(
             f"{path} has no date, so no weather can be joined to it. Import it again with --start."

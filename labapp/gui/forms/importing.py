@@ -1,41 +1,33 @@
-"""Importing, with a preview in which the columns are mapped, and exporting."""
+"""Importing, with a preview in which the columns are mapped."""
 
 import math
-from collections.abc import Callable, Mapping
-from datetime import datetime
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QListWidget,
-    QListWidgetItem,
     QTableWidgetItem,
     QWidget,
 )
 
-from labapp.core import QUANTITIES, UserError
+from labapp.core import local_now
 from labapp.formats.importing.roles import ROLES, role_of
-from labapp.formats.importing.sessions import import_files
 from labapp.formats.readers.pieces import Options, Piece
-from labapp.formats.readers.reading import read_file
-from labapp.formats.units import parse_duration, parse_moment, parse_test_time
-from labapp.formats.writers import exporting
-from labapp.gui import dialogs
+from labapp.formats.units import parse_duration, parse_moment
 from labapp.gui.forms.form import Form
-from labapp.gui.jobs import Job, Progress
-from labapp.gui.timeline import Timeline
+from labapp.gui.jobs import Job
 from labapp.gui.widgets import choice, grid, label, row
-from labapp.rig import Workspace, load_rig
+from labapp.rig import Workspace
+from labapp.workflows import files
 
 _PREVIEW_ROWS = 8
-_PREVIEW_PIECES = 5
 
 
 class ImportForm(Form):
     """Shows the first rows as they are read. `done` is given the new session and any remarks."""
+
+    closes_itself = True
 
     def __init__(
         self,
@@ -86,8 +78,6 @@ class ImportForm(Form):
             self.sheet.editingFinished,
         ):
             changed.connect(self._read)
-        self.ok.clicked.disconnect()
-        self.ok.clicked.connect(lambda: self.attempt(self._import))
         self._read()
 
     def _options(self, mapped: bool) -> Options:
@@ -110,18 +100,10 @@ class ImportForm(Form):
     def _read(self) -> None:
         options = self._options(mapped=False)
 
-        def first_pieces(_progress: Progress) -> list[Piece]:
-            return [
-                piece
-                for _, piece in zip(
-                    range(_PREVIEW_PIECES), read_file(self._paths[0], options), strict=False
-                )
-            ]
-
         Job(
             self,
             "Reading…",
-            first_pieces,
+            lambda _: files.preview(self._paths[0], options),
             lambda pieces: self._show(pieces, options),
             self.message.setText,
         )
@@ -160,10 +142,10 @@ class ImportForm(Form):
         )
         self.found.setText(" ".join([timing, *pieces[0].remarks]))
 
-    def _import(self) -> None:
+    def submit(self) -> None:
         options = self._options(mapped=True)
-        rig = load_rig(self.rig.currentData()) if self.rig.currentData() else None
-        out = self._workspace.new_session(self._paths[0].stem, datetime.now().astimezone())
+        rig = self.rig.currentData()
+        out = self._workspace.new_session(self._paths[0].stem, local_now())
 
         def finished(remarks: list[str]) -> None:
             self._done(out, remarks)
@@ -172,66 +154,7 @@ class ImportForm(Form):
         Job(
             self,
             "Importing…",
-            lambda progress: import_files(self._paths, out, options, rig, progress),
+            lambda progress: files.import_files(self._paths, out, options, rig, progress),
             finished,
             self.message.setText,
         )
-
-
-class ExportForm(Form):
-    """A stretch of time, some insulators and some quantities."""
-
-    def __init__(self, parent: QWidget, timeline: Timeline, say: Callable[[str], object]) -> None:
-        super().__init__(parent, "Export", "Export…")
-        self._path, self._say = timeline.path, say
-        kinds = {"CSV": ".csv", "Excel": ".xlsx", "TDMS": ".tdms", "MATLAB": ".mat"}
-        self.kind = choice(kinds, "Format")
-        self.comma = QCheckBox("Decimal comma")
-        self.fields.addRow("Format", row(self.kind, self.comma, None))
-        self.first = self.field("From", hint="the start, or a test time such as 2:30")
-        self.last = self.field("To", hint="the end")
-        self.positions = _ticks(
-            {name: n for n, name in enumerate(timeline.header.names, 1)}, len(timeline.header.names)
-        )
-        names = [name for name in QUANTITIES if name in timeline.quantities]
-        self.quantities = _ticks({QUANTITIES[name].title: name for name in names}, 1)
-        self.body.addLayout(row(self.positions, self.quantities))
-        self.kind.currentIndexChanged.connect(lambda index: self.comma.setEnabled(index == 0))
-
-    def submit(self) -> None:
-        last = self.last.text().strip()
-        selection = exporting.Selection(
-            parse_test_time(self.first.text().strip() or "0", "From:"),
-            parse_test_time(last, "To:") if last else math.inf,
-            _ticked(self.positions),
-            _ticked(self.quantities),
-            self.comma.isChecked(),
-        )
-        if not (selection.positions and selection.quantities):
-            raise UserError("Tick at least one insulator and one quantity.")
-        path, say, suffix = self._path, self._say, self.kind.currentData()
-        if out := dialogs.save_as(
-            self, path.with_suffix(suffix), f"{self.kind.currentText()} (*{suffix})"
-        ):
-            Job(
-                self.parentWidget() or self,
-                "Exporting…",
-                lambda progress: exporting.export(path, out, selection, progress),
-                lambda _: say(f"Wrote {out}"),
-            )
-
-
-def _ticks(options: Mapping[str, object], ticked: int) -> QListWidget:
-    ticks = QListWidget()
-    for n, (text, value) in enumerate(options.items()):
-        item = QListWidgetItem(text, ticks)
-        item.setData(Qt.ItemDataRole.UserRole, value)
-        item.setCheckState(Qt.CheckState.Checked if n < ticked else Qt.CheckState.Unchecked)
-    return ticks
-
-
-def _ticked(ticks: QListWidget) -> list[Any]:
-    items = map(ticks.item, range(ticks.count()))
-    return [
-        i.data(Qt.ItemDataRole.UserRole) for i in items if i.checkState() is Qt.CheckState.Checked
-    ]

@@ -4,12 +4,17 @@ The constants are those commonly quoted for IEC 60507, and have not been checked
 standard itself. A lab that reports to it should compare them with its own copy.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from labapp.core import UserError
+from labapp.testlog.commands import made
+from labapp.testlog.entries import SalinityStep, SaltDeposit
 
 SIEMENS_PER_M = {"µS/cm": 1e-4, "mS/cm": 0.1, "S/m": 1.0}
 
+_COMPENSATED_C = 25.0  # the temperature that a meter which corrects its reading corrects to
 _WATER_C = (5, 10, 20, 30)
 _CORRECTION = (0.03156, 0.02817, 0.02277, 0.01905)
 # The usual formula holds up to 0.4 S/m and reads 25 % low at 112 kg/m³, so above that a table.
@@ -45,3 +50,45 @@ def esdd_mg_cm2(washings_kg_m3: float, water_cm3: float, area_cm2: float) -> flo
     if not (water_cm3 > 0 and area_cm2 > 0):
         raise UserError("The volume of water and the washed area must both be above 0.")
     return washings_kg_m3 * water_cm3 / area_cm2
+
+
+class MeterReading(NamedTuple):
+    """What a conductivity meter showed."""
+
+    conductivity: float
+    unit: str  # one of `SIEMENS_PER_M`
+    water_c: float | None = None
+    compensated: bool = False  # the meter has already corrected it to 25 °C
+
+    @property
+    def salinity_kg_m3(self) -> float:
+        """The salinity that it stands for."""
+        water_c = _COMPENSATED_C if self.compensated else self.water_c
+        if water_c is None:
+            raise UserError("Give the water's temperature, or say that the meter corrects for it.")
+        return salinity_kg_m3(self.conductivity * SIEMENS_PER_M[self.unit], water_c)
+
+
+def salinity_step(
+    reading: MeterReading | float, pressure_bar: float | None, flow_ml_s: float | None
+) -> SalinityStep:
+    """Return the entry for a step, from a meter's reading or from a salinity in kg/m³."""
+    if isinstance(reading, MeterReading):
+        values = {**reading._asdict(), "salinity_kg_m3": reading.salinity_kg_m3}
+    elif 0 < reading <= _TABLE_KG_M3[-1]:
+        values = {"salinity_kg_m3": reading}
+    else:
+        raise UserError(f"A salinity of {reading:g} kg/m³ is outside 0 to {_TABLE_KG_M3[-1]}.")
+    return made(SalinityStep, **values, pressure_bar=pressure_bar, flow_ml_s=flow_ml_s)
+
+
+def salt_deposit(washings: MeterReading, water_cm3: float, area_cm2: float) -> SaltDeposit:
+    """Return the entry for the salt that was washed off a specimen."""
+    return made(
+        SaltDeposit,
+        **washings._asdict(),
+        salinity_kg_m3=washings.salinity_kg_m3,
+        esdd_mg_cm2=esdd_mg_cm2(washings.salinity_kg_m3, water_cm3, area_cm2),
+        water_cm3=water_cm3,
+        area_cm2=area_cm2,
+    )

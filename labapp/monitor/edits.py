@@ -1,0 +1,46 @@
+"""The entries that change what the monitor does, each from the first record after a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from labapp.rig import Rig
+from labapp.testlog import Event, TestState
+from labapp.testlog.entries import Replaced, SettingsChanged, SwitchOff
+
+_BETWEEN_RECORDS_S = 0.5
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One of the three is given."""
+
+    time_s: float
+    rig: Rig | None = None
+    new_specimen_at: int | None = None  # a position
+    switch_off: bool = False
+
+
+def edits_in(events: Iterable[Event]) -> list[Edit]:
+    """Return the edits made during a test. One that is back-dated acts from when it was entered."""
+    edits = []
+    for event in events:
+        match event:
+            case SettingsChanged():
+                edits.append(Edit(event.time_s, rig=event.rig))
+            case SwitchOff(entered_s=float(entered_s)):
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off=True))
+            case Replaced(entered_s=float(entered_s), later=False, corrects=None):
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, new_specimen_at=event.position))
+    return edits
+
+
+def edits_of(test: TestState) -> list[Edit]:
+    """Return those of a stored test, with the replacements that were entered after its end."""
+    added = [
+        Edit(entry.time_s, new_specimen_at=entry.position)
+        for entry in test.logbook
+        if isinstance(entry, Replaced) and entry.later
+        # A correction of one made during the test has had its effect.
+        if entry.corrects is None or not edits_in([test.events[entry.corrects]])
+    ]
+    return sorted([*edits_in(test.events), *added], key=lambda edit: edit.time_s)

@@ -1,0 +1,133 @@
+"""What can be asked of a test. decisions.py says what comes of each."""
+
+import json
+from typing import Annotated, Any, Literal, TypeVar
+from uuid import uuid4
+
+from pydantic import (
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+
+from labapp.core import UserError, local_now
+from labapp.rig import AlarmSettings
+from labapp.testlog.causes import Text, Values
+from labapp.testlog.entries import AlarmId, LogbookEntry
+from labapp.testlog.rows import Row, from_row, to_row
+
+LONGEST_SHELF_MIN = 8 * 60
+_LONGEST_COMMAND = 100_000  # letters; a note of twenty pages fits
+
+ValuesT = TypeVar("ValuesT", bound=Values)
+
+
+class Command(Values):
+    """`command` is its tag."""
+
+    command: str
+    id: Text = Field(default_factory=lambda: uuid4().hex, min_length=1)
+    given_at: AwareDatetime = Field(default_factory=local_now)
+
+
+class Capture(Command):
+    """Keep the waveforms of these seconds."""
+
+    command: Literal["capture"] = "capture"
+
+
+class Checkpoint(Command):
+    """Bring the session file up to date."""
+
+    command: Literal["checkpoint"] = "checkpoint"
+
+
+class Signed(Command):
+    """A command that goes into the log, with the name of whoever gave it."""
+
+    by: Text
+    reason: Text = ""
+
+
+class Pause(Signed):
+    """Stop recording for now."""
+
+    command: Literal["pause"] = "pause"
+
+
+class End(Signed):
+    """Stop recording for good."""
+
+    command: Literal["end"] = "end"
+
+
+class Acknowledge(Signed):
+    """Silence the alarms that the operator has in front of them."""
+
+    command: Literal["acknowledge"] = "acknowledge"
+    alarms: tuple[AlarmId, ...]
+
+
+class Shelve(Signed):
+    """Keep one alarm of one position quiet for some minutes of test time."""
+
+    command: Literal["shelve"] = "shelve"
+    position: int
+    alarm: Text
+    minutes: float
+
+
+class Unshelve(Signed):
+    """Lift a shelf."""
+
+    command: Literal["unshelve"] = "unshelve"
+    position: int
+    alarm: Text
+
+
+class ChangeLimits(Signed):
+    """Put other alarm settings in force."""
+
+    command: Literal["limits"] = "limits"
+    alarms: AlarmSettings
+
+
+def _entry(value: Any) -> object:
+    return from_row(Row(**value)) if isinstance(value, dict) else value
+
+
+class Enter(Signed):
+    """Write in the logbook. The entry gets its times and its name when it is taken."""
+
+    command: Literal["enter"] = "enter"
+    entry: Annotated[
+        LogbookEntry, BeforeValidator(_entry), PlainSerializer(lambda e: to_row(e)._asdict())
+    ]
+    at_s: float | None = None  # when it happened, if that is not now
+
+
+_ALL: list[type[Command]] = [Capture, Checkpoint, *Signed.__subclasses__()]
+_BY_TAG = {each.model_fields["command"].default: each for each in _ALL}
+
+
+def read_command(text: str) -> Command:
+    """Return the command that `model_dump_json` wrote, or say why this is none."""
+    if len(text) > _LONGEST_COMMAND:
+        raise UserError(f"An entry can have up to {_LONGEST_COMMAND:,} letters.")
+    try:
+        content = json.loads(text)
+        return made(_BY_TAG[content["command"]], **content)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise UserError("That is not a command that this version of labapp knows.") from error
+
+
+def made(model: type[ValuesT], /, **values: object) -> ValuesT:
+    """Return a command or an entry from what somebody typed, or say what is wrong with it."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = str(problem["loc"][-1]) if problem["loc"] else "That"
+        raise UserError(f"{where}: {problem['msg']}.") from error

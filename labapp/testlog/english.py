@@ -1,0 +1,237 @@
+"""Every sentence of the log, in English. Another language is a copy of this file.
+
+A field takes Python's own formats, and these:
+  {at_s:hms}           a test time
+  {alarm:word}         a code, through WORDS
+  {clipped:?at least}  the text after the question mark, if the value is there and not false
+  {old:g|off}          the text after the bar, if the value is not there
+"""
+
+from labapp.testlog.causes import Why
+from labapp.testlog.codes import Kind
+
+_BY = " by {by:|the operator}"
+_BECAUSE = "{reason:? Reason: {reason}}"
+_METER = "{conductivity:? ({conductivity:g} {unit}}{water_c:?, {water_c:g} °C}"
+_SPECIMEN = (
+    "serial {serial:|not given}{type:?, {type}}{material:?, {material}}"
+    "{creepage_mm:?, creepage {creepage_mm:g} mm}"
+)
+
+# By kind. `why` is the event's causes, in their own words.
+EVENTS: dict[str, str] = {
+    Kind.STATE: "{why}",
+    "flashover": "Flashover at {flashover_s:hms}: {why}.",
+    Kind.POSSIBLE_FLASHOVER: (
+        "Possible flashover at {at_s:hms}: {why}. The operator must settle it."
+    ),
+    Kind.ARC_ENDED: "The arc of {at_s:hms} was seen for {length_ms:,.0f} ms in all.",
+    "voltage on": "The voltage is on since {since_s:hms}.",
+    "voltage off": "The energised time stands since {since_s:hms}. {why}",
+    Kind.FAULT: "{why}",
+    Kind.CLEARED: "Cleared: {fault:word}.",
+    "cleared because": "{why}",
+    Kind.MARKER: "The file has its logger's flashover marker, {value:.3f}, which is not a current.",
+    Kind.GAP: "No records for {length_s:hms}. {why}",
+    Kind.CLOCK: "The PC's clock reads {clock}; it has moved {moved_s:+.0f} s against test time.",
+    Kind.CHECK: "{subject:word}: {why}",
+    Kind.REFUSED: "A command that was left waiting was refused. {answer} It was: {command}",
+    Kind.STARTED: "Started on {rig_name}{by:? by {by}}.",
+    Kind.PLAN: (
+        "The test is to end after{energised_s:? {energised_s:hms} energised}{both:? or}"
+        "{duration_s:? {duration_s:hms} of records}."
+    ),
+    Kind.PAUSED: f"Paused{_BY}.{_BECAUSE}",
+    Kind.RESUMED: "Resumed{by:? by {by}}.",
+    Kind.ENDED: f"Ended{_BY}.{_BECAUSE}",
+    "stopped because": "{why}",
+    Kind.SETTINGS: "Changed {why:|nothing}.",
+    Kind.ACKNOWLEDGED: "Acknowledged: {alarms}.",
+    "alarm": "{name:word}{position:? at position {position}}",
+    Kind.SHELVED: f"Shelved {{alarm:word}} until {{until_s:hms}}.{_BECAUSE}",
+    Kind.UNSHELVED: "Shelving of {alarm:word} ran out.",
+    "shelf lifted": f"Shelving of {{alarm:word}} was lifted{_BY}.{_BECAUSE}",
+    Kind.NOTE: "{note}",
+    Kind.SALINITY: (
+        f"{{salinity_kg_m3:.3g}} kg/m³{_METER}{{conductivity:?)}}"
+        "{pressure_bar:?, {pressure_bar:g} bar}{flow_ml_s:?, {flow_ml_s:g} mL/s}"
+    ),
+    Kind.ESDD: (
+        "ESDD {esdd_mg_cm2:.3g} mg/cm² ({water_cm3:g} cm³ at {salinity_kg_m3:.3g} kg/m³, from "
+        "{area_cm2:g} cm²)"
+    ),
+    Kind.INSPECTION: "Inspected: {findings}{erosion_mm:? (erosion {erosion_mm:g} mm)}",
+    Kind.VERDICT: f"Flashover at {{at_s:hms}} {{verdict:word}}{_BY}.{_BECAUSE}",
+    "verdict because": "Flashover {verdict:word}, {why}.",
+    "passed": f"Passed, as judged{_BY}. Criterion: {{criterion}}",
+    "failed": f"Failed, as judged{_BY}. Criterion: {{criterion}}",
+    Kind.SPECIMEN: f"The specimen is described: {_SPECIMEN}.",
+    Kind.REPLACED: f"Replaced by a new specimen: {_SPECIMEN}.{_BECAUSE}",
+    Kind.REMOVED: f"Disconnected{_BY}.{_BECAUSE}",
+    Kind.RESTORED: f"Reconnected{_BY}.{_BECAUSE}",
+    Kind.SWITCH_OFF: f"Switch-off announced{_BY}.{_BECAUSE}",
+    Kind.WITHDRAWN: f"Entry {{corrects}} was withdrawn{_BY}.{_BECAUSE}",
+    # Around the sentences
+    "signature": "{by:|Name not recorded}{entered:?, {entered}}{later:?, after the end}",
+    "flashed over": "Flashover at {at_s:hms}, after {energised_s:hms} energised",
+    "unsettled": "Possible flashover at {at_s:hms}, not settled",
+    "no current": "No current flows.",
+    "withstood": "No flashover in {energised_s:hms} energised",
+    "salinity caption": "{salinity_kg_m3:.3g} kg/m³",
+    "replaced caption": "new: {serial:|specimen}",
+}
+
+_ARC = "for {unfinished:?at least }{length_ms:,.0f} ms{before_kv:? at {before_kv:.3g} kV}"
+_LEVEL = "{clipped:?at least }{level_ma:.3g} mA"
+_SWUNG = (
+    "the current swung by over {percent:g} % in {swung_s:.0f} of the last {window_s:g} s, at a "
+    f"level of {_LEVEL}"
+)
+_DISTORTED = "resistive, with a 3rd harmonic over {harmonic_percent:g} %"
+_OUTSIDE = "It has been outside ±{tolerance_percent:g} % since {from_s:hms}."
+
+CAUSES: dict[Why, str] = {
+    Why.SHORT_CIRCUIT: f"a short circuit {_ARC}, while the supply fell to {{supply_percent:.0f}} %",
+    Why.SURGE_UNWITNESSED: (
+        f"far more current than any leakage {_ARC}, but nothing proves that it shorted the supply"
+    ),
+    Why.SURGE_WITH_SAG: (
+        f"far more current than any leakage {_ARC}, but the supply only sagged, to "
+        "{supply_percent:.0f} %"
+    ),
+    Why.BRIEF_SURGE: "a surge and then no current, but no whole half-cycle of short circuit",
+    Why.STOPPED_UNSEEN: "the current stopped while its samples were lost",
+    Why.TRIPPED_UNSEEN: "the supply went off while the samples were lost, so it may have tripped",
+    Why.SURGE: "a surge from {before_ma:.3g} to {clipped:?at least }{peak_ma:.3g} mA,",
+    Why.MARKER: "the logger's marker,",
+    Why.THEN_NO_CURRENT: "then no current",
+    Why.THEN_NO_VOLTAGE: "then no voltage",
+    Why.THEN_NO_VALUES: "then no values",
+    Why.THEN_DIP: "then a dip of the supply",
+    Why.THEN_LESS_CURRENT: "then much less current",
+    Why.MAY_BE_BURST: "(but it may have been a burst or a switch-on)",
+    Why.AS_IN_FILE: "as the file has it",
+    Why.BACK: "Current flows again.",
+    Why.BACK_AFTER_FLASHOVER: "Current flows again after the flashover.",
+    Why.DEAD_SINCE_SURGE: "No current since the possible flashover.",
+    Why.DEAD_WITH_VOLTAGE: "No current, and no surge before it.",
+    Why.DEAD_AND_STUCK: "The input is stuck at one value.",
+    Why.VOLTAGE_OFF: "The voltage is off.",
+    Why.NO_CURRENT_ANYWHERE: "No current anywhere: the voltage seems to be off.",
+    Why.NOTHING_MEASURED: "Nothing is being measured.",
+    Why.NEW_SPECIMEN: "A new specimen.{dead:? No current flows yet.}",
+    Why.JUDGED_ANEW: "As judged anew from the records.",
+    Why.VIOLENT_ARCING: f"Violent arcing: {_SWUNG}.",
+    Why.SUSTAINED_ARCING: f"Sustained arcing: {_SWUNG}.",
+    Why.ARCING_ABOVE_FORECAST: (
+        f"Arcing: {_SWUNG}, where the forecast was at most {{expected_ma:.3g}} mA."
+    ),
+    Why.ARCING_AFTER_RISE: f"Arcing after a rise: {_SWUNG}.",
+    Why.ARCING_BEGUN: f"Arcing has begun: {_SWUNG}.",
+    Why.DRY_BAND_ARCING: f"Dry-band arcing: {_SWUNG}, and is {_DISTORTED}.",
+    Why.UNSTEADY: f"Unsteady: {_SWUNG}.",
+    Why.RISING: (
+        f"Rising: {_LEVEL} is {{rise_percent:.0f}} % above its recent level of {{usual_ma:.3g}} mA."
+    ),
+    Why.ABOVE_FORECAST: (
+        f"Above forecast: {_LEVEL}, where five minutes ago the forecast was at most "
+        "{expected_ma:.3g} mA."
+    ),
+    Why.DRY_BANDS: f"Dry bands: the current is {_DISTORTED}.",
+    Why.DISCHARGES: (
+        "Discharges: pulses above {crest_factor:g} times the RMS current in {pulsed_s:.0f} of the "
+        "last {window_s:g} s."
+    ),
+    Why.CURRENT_OVER_LIMIT: f"Limit: the current, {_LEVEL}, is over {{limit_ma:g}} mA.",
+    Why.FORECAST_OVER_LIMIT: f"Limit: the forecast, {_LEVEL}, is over {{limit_ma:g}} mA.",
+    Why.STILL_STANDS: "Current flows again, and the {state:word} still stands.",
+    Why.LAPSED: "The {state:word} lapsed: nothing is being measured.",
+    Why.WARNING_EASED: "No cause for a warning for {hold_min:.2g} min.",
+    Why.STEADY: "Steady for {hold_min:.2g} min.",
+    Why.OPEN_LEAD: (
+        "No current flows although the voltage is on. Check this insulator's lead and shunt."
+    ),
+    Why.POSSIBLE_OPEN_LEAD: (
+        "The current fell at once to as little as hum. Unless this insulator was just washed, "
+        "check its lead. It is still watched."
+    ),
+    Why.STUCK: (
+        "Every sample is the same, so this insulator is not measured. Check the input, and that "
+        "its range suits the current."
+    ),
+    Why.CLIPPING: (
+        "The input keeps reaching the end of its range, so the current is at least what is shown. "
+        "The shunt may be open or too large."
+    ),
+    Why.VOLTAGE_LOST: "The test voltage is off. Has the supply tripped?",
+    Why.DIVIDER_SILENT: (
+        "The voltage channel reads nothing, though current flows. Check the divider's lead."
+    ),
+    Why.VOLTAGE_BACK: "The voltage is back.",
+    Why.SWITCHED_OFF: "The voltage was switched off, as announced.",
+    Why.VOLTAGE_HIGH: (
+        "The voltage went to {kv:.3g} kV, {percent:.0f} % over the test voltage of {test_kv:g} kV. "
+        + _OUTSIDE
+    ),
+    Why.VOLTAGE_LOW: (
+        "The voltage went to {kv:.3g} kV, {percent:.0f} % under the test voltage of {test_kv:g} "
+        f"kV. {_OUTSIDE}"
+    ),
+    Why.DEVIATION_OVER: (
+        "The voltage was outside {test_kv:g} kV ±{tolerance_percent:g} % from {from_s:hms} for "
+        "{length_s:hms}, between {lowest_kv:.3g} and {highest_kv:.3g} kV."
+    ),
+    Why.FORECASTER_FAILED: (
+        "The forecaster failed ({error}) and starts again. Measured signals still warn."
+    ),
+    Why.FORECASTING_AGAIN: "Forecasting again.",
+    Why.MONITOR_FAILED: "The monitor failed ({error}), and restarts without forecasts.",
+    Why.MONITOR_HUNG: (
+        "The monitor took more than {patience_s:g} s over one step, and restarts without forecasts."
+    ),
+    Why.DEVICE_FAILED: "{error} labapp keeps trying.",
+    Why.DEVICE_SILENT: "The device sends nothing. labapp keeps trying.",
+    Why.DISK_FULL: "Records are held in memory only ({error}). Make room, and do not restart.",
+    Why.DISK_LOW: "The disk has {free_mb:,.0f} MB free, enough for about {hours:g} h. Make room.",
+    Why.CHECKPOINT_FAILED: "Records are safe, but the .h5 file lags: {error}",
+    Why.COPY_FAILED: "The second copy is not up to date: {error}",
+    Why.OUTPUTS_FAILED: "The horn and trip lines are not driven: {error}",
+    Why.METER_FAILED: "No reading: {error}.",
+    Why.ADDRESSES_UNREADABLE: "Messages are not getting out: {file} cannot be read.",
+    Why.ADDRESSES_FAILING: (
+        "Messages are not getting out: address {numbers} in {file} does not take them."
+    ),
+    Why.ERROR: "{error}",
+    Why.PAUSE: f"Paused{_BY}.{_BECAUSE}",
+    Why.CRASH: "The recorder stopped without warning: a crash, a restart or a power cut.",
+    Why.MEMORY_FULL: "The disk was full for longer than memory could bridge.",
+    Why.NO_ROWS: "The file has no rows there.",
+    Why.SIGNAL: "Paused by Ctrl-C or a shutdown.",
+    Why.DURATION_REACHED: "The planned duration was reached.",
+    Why.ENERGISED_REACHED: "The planned energised time was reached.",
+    Why.SETTING_CHANGED: "{key} from {old:g|off} to {new:g|off}{more:?,}",
+    Why.PARTS_CHANGED: "these on resuming: {keys}",
+    Why.DEVICE: "{identity}.",
+    Why.DEVICE_SIMULATED: "{identity}: simulated in NI MAX, so it measures nothing.",
+    Why.OTHER_MAINS: "{found_hz:.1f} Hz, but the rig file says {mains_hz:g}.",
+    Why.RATE: "{rate_hz:,.1f} samples a second, {per_cycle:.0f} a cycle.",
+    Why.RATE_LOW: "Short pulses will be missed.",
+    Why.INPUT: (
+        "{value:.3g|?} {unit}, offset {offset_mv:.1f} mV, noise {noise_mv:.2f} mV; clips "
+        "at {clips_at:.3g} {unit} peak."
+    ),
+    Why.INPUT_CLIPS: "It clips now: check the shunt, and range_v.",
+    Why.INPUT_STUCK: "Every sample is the same. Check the input and its range.",
+    Why.INPUT_OFFSET: "The offset is large: check the terminal mode.",
+    Why.INPUT_NOISY: "It is noisy: check the screen and the earth.",
+    Why.OTHER_VOLTAGE: "The test voltage is {test_kv:g} kV.",
+    Why.METER: "{value:g} {unit}.",
+    Why.METER_SILENT: "{address}: {error}.",
+    Why.CALIBRATION: "The oldest is of {date}.",
+    Why.CALIBRATION_IN_DOUBT: "{names}: {doubt:word}.",
+    Why.DISK: "{free_gb:.1f} GB free; {hours:.4g} h need up to {needed_gb:.2f} GB.",
+    Why.NO_COPY_FOLDER: "The folder {folder} is not there.",
+}
+
+# States, alarms, kinds and verdicts. Their codes are English words, so none needs a line here.
+WORDS: dict[str, str] = {}

@@ -1,0 +1,94 @@
+"""Which specimen was mounted where and when, and what became of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from labapp.rig import Specimen
+from labapp.testlog.clocks import Stops
+from labapp.testlog.entries import Described, Entry, Replaced
+from labapp.testlog.flashovers import Case
+from labapp.testlog.sentences import phrase
+
+
+@dataclass(frozen=True)
+class Mount:
+    """One specimen on one position, from a test time until the next is mounted."""
+
+    position: int
+    specimen: Specimen
+    from_s: float = 0.0
+    until_s: float = math.inf
+
+    def holds(self, time_s: float) -> bool:
+        """Whether it was mounted at a time."""
+        return self.from_s <= time_s < self.until_s
+
+
+def mounts_of(position: int, first: Specimen, standing: Sequence[Entry]) -> list[Mount]:
+    """Return a position's specimens in order of time, from the entries that stand."""
+    own = [entry for entry in standing if entry.position == position]
+    # Of two replacements at one time, the first was never energised, but it was mounted.
+    replacements = sorted((e for e in own if isinstance(e, Replaced)), key=lambda e: e.time_s)
+    starts = [(0.0, first), *((each.time_s, each.specimen) for each in replacements)]
+    ends_s = [*(each.time_s for each in replacements), math.inf]
+    mounts = []
+    for (from_s, specimen), until_s in zip(starts, ends_s, strict=True):
+        for entry in own:
+            if isinstance(entry, Described) and from_s <= entry.time_s < until_s:
+                specimen = entry.specimen
+        mounts.append(Mount(position, specimen, from_s, until_s))
+    return mounts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A specimen's own part of the test."""
+
+    mount: Mount
+    end_s: float  # when it was replaced, or the records end
+    stops: Stops  # when its position was not energised
+    flashovers: list[Case]
+    unsettled: list[Case]
+    entries: list[Entry]  # those that stand, and are about it
+
+    @property
+    def flashovers_s(self) -> list[float]:
+        """When it flashed over."""
+        return [case.at_s for case in self.flashovers]
+
+    @property
+    def energised_s(self) -> float:
+        """Its exposure: the time for which it was recorded, under voltage and carrying current."""
+        return self.energised_until_s(self.end_s)
+
+    def energised_until_s(self, time_s: float) -> float:
+        """Return its exposure up to a test time."""
+        reading_s = self.stops.reading_s
+        return max(round(reading_s(time_s) - reading_s(self.mount.from_s), 6), 0.0)
+
+    def plain(self) -> dict[str, object]:
+        """Return it as plain values, with None for what was not given."""
+        mount = self.mount
+        return {
+            "position": mount.position,
+            **{name: value or None for name, value in mount.specimen},
+            "from_s": mount.from_s,
+            "until_s": None if math.isinf(mount.until_s) else mount.until_s,
+            "energised_s": self.energised_s,
+            "flashovers_s": self.flashovers_s,
+        }
+
+    def flashover_sentence(self, case: Case) -> str:
+        """Return one of its flashovers in words."""
+        energised_s = self.energised_until_s(case.at_s)
+        return phrase("flashed over", at_s=case.at_s, energised_s=energised_s)
+
+    def doubts(self) -> list[str]:
+        """Return its possible flashovers in words."""
+        return [phrase("unsettled", at_s=case.at_s) for case in self.unsettled]
+
+    def sentences(self) -> list[str]:
+        """Return what became of it."""
+        found = [*map(self.flashover_sentence, self.flashovers), *self.doubts()]
+        return found or [phrase("withstood", energised_s=self.energised_s)]

@@ -1,0 +1,168 @@
+"""The state of a test: a pure function of its log and of how far its records have come.
+
+The recorder, the window, the report, the command line and the API all ask this, and none of them
+goes through the events to find out for itself.
+"""
+
+from collections.abc import Iterable
+
+from labapp.rig import AlarmSettings, Specimen
+from labapp.testlog import entries
+from labapp.testlog.alarms import Alarm, AlarmList
+from labapp.testlog.clocks import EnergisedClock, Span, Stops, WallClock
+from labapp.testlog.codes import Phase
+from labapp.testlog.entries import Entry, SalinityStep
+from labapp.testlog.events import Event
+from labapp.testlog.flashovers import Flashovers
+from labapp.testlog.header import Header
+from labapp.testlog.positions import Position
+from labapp.testlog.sentences import phrase
+from labapp.testlog.specimens import Mount, Outcome, mounts_of
+
+
+class TestState:
+    """Give it the events in the order they were logged, and the time of the last record."""
+
+    __test__ = False  # despite its name, pytest is not to run it
+
+    def __init__(self, header: Header, events: Iterable[Event] = (), sealed: bool = False) -> None:
+        """A `sealed` test has ended, even if it is an import whose log does not say so."""
+        self.header = header
+        self.phase = Phase.ENDED if sealed else Phase.RECORDING
+        self.rig, self.calibration = header.rig, header.calibration  # as now in force
+        self.plan = entries.Planned()
+        self.last_pause: entries.Paused | None = None
+        self.events: list[Event] = []
+        self.corrected: set[int] = set()  # the numbers of the entries that no longer stand
+        self.positions = {position: Position() for position in range(1, len(header.names) + 1)}
+        self.flashovers = Flashovers()
+        self.alarms = AlarmList(self.flashovers)
+        self.wall_clock = WallClock(header.started)
+        self.energised_clock = EnergisedClock()
+        self.last_s = 0.0  # of the last record
+        self.end_s = 0.0  # where that record ends
+        self._logbook: dict[int, Entry] = {}  # the entries that stand, by number
+        self._obeyed: set[str] = set()
+        self.feed(events)
+
+    def feed(self, events: Iterable[Event]) -> list[Alarm]:
+        """Take the next events, and return the alarms that they raise."""
+        before = len(self.alarms.all)
+        for event in events:
+            number = len(self.events)
+            self.events.append(event)
+            if isinstance(event, Entry):
+                self._enter(event, number)
+            if event.position in self.positions:
+                self.positions[event.position].take(event)
+            self.flashovers.take(event)
+            self.alarms.take(event, number)
+            self.wall_clock.take(event)
+            self.energised_clock.take(event)
+        return self.alarms.all[before:]
+
+    def reach(self, last_s: float) -> None:
+        """Take the time of the last record."""
+        self.last_s, self.end_s = last_s, last_s + self.header.interval_s
+
+    def _enter(self, entry: Entry, number: int) -> None:
+        self._obeyed.add(entry.command_id)
+        if entry.corrects is not None:
+            self.corrected.add(entry.corrects)
+            self._logbook.pop(entry.corrects, None)
+        match entry:
+            case entries.SettingsChanged():
+                self.rig, self.calibration = entry.rig, entry.calibration
+            case entries.Planned():
+                self.plan = entry
+            case entries.Ended():
+                self.phase = Phase.ENDED
+            case entries.Paused() if self.phase is not Phase.ENDED:
+                self.phase, self.last_pause = Phase.PAUSED, entry
+            case entries.Resumed() if self.phase is not Phase.ENDED:
+                self.phase = Phase.RECORDING
+            case _ if isinstance(entry, entries.LogbookEntry):
+                self._logbook[number] = entry
+
+    @property
+    def ended(self) -> bool:
+        """Whether recording has stopped for good."""
+        return self.phase is Phase.ENDED
+
+    @property
+    def energised_s(self) -> float:
+        """The test's main clock."""
+        return self.energised_clock.reading_s(self.end_s)
+
+    @property
+    def alarm_settings(self) -> AlarmSettings:
+        """Those now in force, or for an import the defaults."""
+        return self.rig.alarms if self.rig else AlarmSettings()
+
+    @property
+    def logbook(self) -> list[Entry]:
+        """The logbook entries that have been neither corrected nor withdrawn, as they were made."""
+        return list(self._logbook.values())
+
+    @property
+    def salinity_steps(self) -> list[SalinityStep]:
+        """In order of time."""
+        steps = (entry for entry in self._logbook.values() if isinstance(entry, SalinityStep))
+        return sorted(steps, key=lambda step: step.time_s)
+
+    def salinity_at(self, time_s: float) -> float | None:
+        """Return the salinity in force at a time, in kg/m³."""
+        earlier = [step for step in self.salinity_steps if step.time_s <= time_s]
+        return earlier[-1].salinity_kg_m3 if earlier else None
+
+    def can_be_corrected(self, number: int) -> bool:
+        """Whether an event is an entry that can still be corrected or withdrawn."""
+        return isinstance(self._logbook.get(number), entries.Correctable)
+
+    def has_obeyed(self, command_id: str) -> bool:
+        """Whether a command is already in the log."""
+        return command_id in self._obeyed
+
+    def name(self, position: int) -> str:
+        """Return a position's name."""
+        return self.header.names[position - 1] if position else "Chamber"
+
+    def signature(self, event: Event) -> str:
+        """Return who made an entry and when, or nothing if no person did."""
+        if not (isinstance(event, Entry) and (event.by or event.entered_at)):
+            return ""
+        entered = self.wall_clock.text(event.entered_at)
+        return phrase("signature", by=event.by, entered=entered, later=event.later)
+
+    def mounts(self, position: int) -> list[Mount]:
+        """Return the specimens that a position has had. The last is there now."""
+        first = self.header.sheet.specimens.get(self.name(position), Specimen())
+        return mounts_of(position, first, self.logbook)
+
+    def mount_at(self, position: int, time_s: float) -> Mount:
+        """Return the specimen that was on a position at a time."""
+        return next(mount for mount in self.mounts(position) if mount.holds(max(time_s, 0)))
+
+    def outcomes(self) -> list[Outcome]:
+        """Return every specimen's outcome, by position and then in order of time."""
+        return [self.outcome(m) for position in self.positions for m in self.mounts(position)]
+
+    def outcome(self, mount: Mount) -> Outcome:
+        """Return what became of a specimen."""
+        position, unsettled = mount.position, self.flashovers.unsettled
+        return Outcome(
+            mount,
+            min(mount.until_s, self.end_s),
+            Stops([*self.energised_clock.stopped, *self._without_current(position)]),
+            [case for case in self.flashovers.standing(position) if mount.holds(case.at_s)],
+            [c for c in unsettled if c.position in (0, position) and mount.holds(c.at_s)],
+            [e for e in self._logbook.values() if e.position == position and mount.holds(e.time_s)],
+        )
+
+    def _without_current(self, position: int) -> list[Span]:
+        """A record stands for the time until the next one."""
+        step_s = self.header.interval_s
+        return [
+            (span.after_s if span.flashed else span.after_s + step_s, span.until_s + step_s)
+            for span in self.positions[position].dead_spans
+        ]

@@ -1,0 +1,1 @@
+"""Following a test, live or in a replay: all that the window shows, with nothing of Qt."""

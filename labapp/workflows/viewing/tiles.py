@@ -1,0 +1,93 @@
+"""What each position's tile says. Nothing stale is shown as the present."""
+
+import math
+from typing import NamedTuple
+
+from labapp.core import Forecasts, local_now
+from labapp.monitor.forecast import WARM_UP_S
+from labapp.testlog import AlarmName, Phase, State, TestState
+from labapp.testlog.headlines import Headline, headline
+from labapp.workflows.viewing.recorder_watch import RecorderWatch
+from labapp.workflows.viewing.series import Reading
+from labapp.workflows.viewing.timeline import Timeline
+
+NOT_MEASURED, ENDED = "not measured", "ended"  # what a tile says in the place of a state
+_HAPPENED = (State.FLASHED_OVER, AlarmName.POSSIBLE_FLASHOVER)  # and stays true with no records
+_FIRST_FORECAST_S = WARM_UP_S + 60
+_WHY_NOT_MEASURED = {
+    Phase.PAUSED: "The test is paused.",
+    Phase.CUT_SHORT: "The recorder has stopped.",
+}
+
+
+class TileView(NamedTuple):
+    """One position."""
+
+    serial: str
+    state: State | None  # None unless it is being measured
+    sign: str  # a state, an alarm's name, NOT_MEASURED or ENDED
+    reason: str
+    flashovers: int
+    reading: Reading = Reading()
+    forecast_ma: tuple[float, float] | None = None  # the band five minutes ahead
+    remark: str = ""  # in the place of a forecast
+    doubt: str = ""  # about its calibration
+
+
+def tile_views(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
+    """Return the tiles at the cursor."""
+    test = timeline.test
+    if timeline.over:
+        return [_outcome(test, position) for position in test.positions]
+    headlines = [headline(test, position, timeline.live) for position in test.positions]
+    readings, newest = timeline.series.readings(timeline.count), timeline.newest_forecast()
+    if watch.status and watch.status.headlines:  # the disk takes nothing, so the log is behind
+        headlines, newest = watch.status.headlines, Forecasts.none(0)
+        readings = list(map(Reading, watch.status.current_ma, watch.status.clipped))
+    stale = watch.stale or (timeline.in_gap and not watch.status)
+    why_stale = _WHY_NOT_MEASURED.get(watch.phase, "") if timeline.live else ""
+
+    views = []
+    for index, (said, reading) in enumerate(zip(headlines, readings, strict=True)):
+        mount = test.mounts(index + 1)[-1]
+        view = TileView(mount.specimen.serial, said.state, said.name, said.reason, said.flashovers)
+        if stale or (said.name == State.NORMAL and math.isnan(reading.current_ma)):
+            view = _unmeasured(view, said, why_stale or "There is no record for this moment.")
+        elif said.flowing:
+            warming_up = timeline.now_s - mount.from_s <= _FIRST_FORECAST_S
+            remark = "Forecast warming up" if warming_up else "No forecast"
+            view = view._replace(reading=reading, forecast_ma=_band(newest, index), remark=remark)
+        views.append(view._replace(doubt=_doubt(timeline, index)))
+    return views
+
+
+def _unmeasured(view: TileView, said: Headline, why: str) -> TileView:
+    if said.name in _HAPPENED:
+        return view._replace(state=None, remark="Not measured now")
+    return view._replace(state=None, sign=NOT_MEASURED, reason=why)
+
+
+def _outcome(test: TestState, position: int) -> TileView:
+    outcome = test.outcome(test.mounts(position)[-1])
+    sign: str = ENDED
+    if outcome.flashovers:
+        sign = State.FLASHED_OVER
+    elif outcome.unsettled:
+        sign = AlarmName.POSSIBLE_FLASHOVER
+    serial, reason = outcome.mount.specimen.serial, ". ".join(outcome.sentences()) + "."
+    return TileView(serial, None, sign, reason, len(outcome.flashovers))
+
+
+def _band(newest: Forecasts, index: int) -> tuple[float, float] | None:
+    if not len(newest) or math.isnan(newest["median_ma"][0, index, -1]):
+        return None
+    return float(newest["lower_ma"][0, index, -1]), float(newest["upper_ma"][0, index, -1])
+
+
+def _doubt(timeline: Timeline, index: int) -> str:
+    """Return why an insulator's calibration is in doubt, or nothing."""
+    test, header = timeline.test, timeline.header
+    if not (header.origin == "measured" and test.rig and test.calibration and header.started):
+        return ""
+    now = local_now() if timeline.live else header.started
+    return test.calibration.channels[index].doubt(now, test.rig.calibration_days)
