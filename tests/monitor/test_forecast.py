@@ -68,6 +68,14 @@ def test_the_first_jumps_of_a_calm_current_are_not_taken_for_noise(seed):
         assert skill.mae_ratio <= 1.05
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_current_that_has_just_become_very_calm_is_not_forecast_by_its_old_roughness(seed):
+    noise, other = np.random.default_rng(seed).standard_normal((2, 2 * HOUR_S))
+    current_ma = 0.1 + 0.001 * noise * (np.arange(2 * HOUR_S) < 1700) + 2e-5 * other
+    for skill in skills(current_ma.round(4)):
+        assert skill.mae_ratio <= 1.05
+
+
 def test_a_flat_line_is_forecast_as_itself():
     assert issued(np.full(HOUR_S, 0.05))[120:, :, MEDIAN] == pytest.approx(0.05, rel=1e-12)
 

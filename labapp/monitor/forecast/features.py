@@ -23,6 +23,7 @@ _SLOW_DETAIL_LEVEL = 3  # swings that last about a step
 _SPIKE_LIMIT = 2.0  # in roughnesses; a wavelet is linear, and would smear a spike over a minute
 _SOFT_LIMIT = 12.0  # inputs saturate here, so that a surge stays near what was fitted
 _LEAST_ROUGHNESS = 3e-3  # of the level, so that one flicker of a flat line is not a surge
+_CALMED = 0.05  # of the usual change: the roughness then no longer fits the current
 _SHIFT_SHARE = 0.15  # of a recent change of level, which counts as unrest
 
 # The models' inputs, in the order of their columns.
@@ -88,6 +89,7 @@ def describe(steps_ma: Floats, count: int, settings: ForecastSettings) -> Table:
             "resolution_ma": resolution_ma(steps_ma, PAST_STEPS, count),
             # Rounded, so that last-digit noise cannot break a tie between two neurons.
             "inputs": (_SOFT_LIMIT * np.tanh(inputs / _SOFT_LIMIT)).round(5),
+            "just_calmed": minute < _CALMED * usual,
             "unrest_ma": (latest + minute + usual) / 3 + _SHIFT_SHARE * shift,
             "highest_ma": np.fmax(anchor + ordered[:, -1] * roughness, mean[-count:]),
         }

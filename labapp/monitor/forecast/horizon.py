@@ -103,7 +103,7 @@ class Horizon:
 
         modelled = self._modelled_ma(self.models, steps)
         trust = self.trust.feed(modelled[:, 0], measured)
-        trust = np.where(self.models.know(steps["inputs"]), trust, 0.0)
+        trust = np.where(self.models.know(steps["inputs"]) & ~steps["just_calmed"], trust, 0.0)
         shown = measured[:, None] + trust[:, None] * (modelled - measured[:, None])
         median, alone = shown[:, 0], shown[:, 1:]
         edges = self.band.feed(median, ruler, measured)
