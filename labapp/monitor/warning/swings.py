@@ -80,34 +80,41 @@ class Motions:
         floor_ma, ceiling_ma = trailing_range(recent_ma, LEVEL_S, count)
         raw_ma = self.measured_ma.extend(measured_ma)
 
-        def own(name: str, change: Callable[[Floats], Floats]) -> Floats:
-            """Return a change without the part that is the supply's."""
+        def judged(change: Callable[[Floats], Floats]) -> Floats:
             # It must be in the current itself too, or a coarse voltmeter's steps would count.
             most_ma = np.abs(change(raw_ma)[-count:]) * gain[:, None]
-            change_ma = change(recent_ma)[-count:].clip(-most_ma, most_ma)
-            rest_ma = change_ma - level_ma * self._shared(name, change_ma / level_ma)
+            return np.asarray(change(recent_ma)[-count:].clip(-most_ma, most_ma))
+
+        step_ma, detail_ma = judged(lambda ma: np.diff(ma, axis=0)), judged(_wavelet_detail)
+        shared_step = _shared(step_ma / level_ma)
+        # A hand on the variac rests between its steps, and arcing does not.
+        restless = self.counts.of("shared", shared_step != 0, _RESTLESS_S) > _RESTLESS * _RESTLESS_S
+
+        def own(change_ma: Floats, shared: Floats) -> Floats:
+            """Return a change without the part that is the supply's."""
+            rest_ma = change_ma - level_ma * np.where(restless, 0.0, shared)
             return np.where(np.abs(rest_ma) < np.abs(change_ma), rest_ma, change_ma)
 
-        steps_ma = self.steps_ma.extend(own("step", lambda values: np.diff(values, axis=0)))
+        steps_ma = self.steps_ma.extend(own(step_ma, shared_step))
         first_ma, second_ma = steps_ma[:-1], steps_ma[1:]
         return Motion(
             current_ma,
             level_ma,
-            own("detail", _wavelet_detail),
+            own(detail_ma, _shared(detail_ma / level_ma)),
             second_ma,
             np.fmax.reduce(np.abs([first_ma, second_ma, first_ma + second_ma])),
             current_ma - floor_ma,
             ceiling_ma - current_ma,
         )
 
-    def _shared(self, name: str, change: Floats) -> Floats:
-        """Return the relative change that is the chamber's doing, as (records, 1)."""
-        middle = median_present(change)[:, None]
-        alike = (np.abs(change - middle) <= _ALIKE * np.abs(middle)).sum(axis=1, keepdims=True)
-        flowing = (~np.isnan(change)).sum(axis=1, keepdims=True)
-        together = (alike >= 2) & (alike >= _MOST * flowing) & (np.abs(middle) > _NOTICEABLE)
-        restless = self.counts.of(name, together, _RESTLESS_S) > _RESTLESS * _RESTLESS_S
-        return np.where(together & ~restless, middle, 0.0)
+
+def _shared(change: Floats) -> Floats:
+    """Return the relative change that most positions have in common, as (records, 1)."""
+    middle = median_present(change)[:, None]
+    alike = (np.abs(change - middle) <= _ALIKE * np.abs(middle)).sum(axis=1, keepdims=True)
+    flowing = (~np.isnan(change)).sum(axis=1, keepdims=True)
+    together = (alike >= 2) & (alike >= _MOST * flowing) & (np.abs(middle) > _NOTICEABLE)
+    return np.where(together, middle, 0.0)
 
 
 def _wavelet_detail(current_ma: Floats) -> Floats:
