@@ -173,6 +173,7 @@ class Monitor(BaseModel):
             "dead": screened.dead,
             "lost": screened.lost,
             "flashed": screened.flashed,
+            "over_hum": screened.over_hum,
             "clipped": records["flags"] & Flag.CLIPPED.value > 0,
             "gain": screened.voltage.gain,
             "unsettled": screened.voltage.unsettled,

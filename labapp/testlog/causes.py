@@ -48,6 +48,7 @@ class Why(StrEnum):
     VOLTAGE_OFF = auto()
     NO_CURRENT_ANYWHERE = auto()
     NOTHING_MEASURED = auto()
+    ONLY_HUM = auto()
     NEW_SPECIMEN = auto()
     JUDGED_ANEW = auto()
     # Watch and warning

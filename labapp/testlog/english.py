@@ -119,6 +119,7 @@ CAUSES: dict[Why, str] = {
     Why.VOLTAGE_OFF: "The voltage is off.",
     Why.NO_CURRENT_ANYWHERE: "No current anywhere: the voltage seems to be off.",
     Why.NOTHING_MEASURED: "Nothing is being measured.",
+    Why.ONLY_HUM: "The currents have leapt up together, so until now they were only hum.",
     Why.NEW_SPECIMEN: "A new specimen.{dead:? No current flows yet.}",
     Why.JUDGED_ANEW: "As judged anew from the records.",
     Why.VIOLENT_ARCING: f"Violent arcing: {_SWUNG}.",

@@ -7,7 +7,7 @@ from labapp.testlog import Kind, State
 from labapp.testlog.entries import Removed, Restored
 from labapp.testlog.headlines import headline
 from scenes import Scene
-from support import after, fault_of, state_of
+from support import after, fault_of, state_of, unsettled
 
 both = pytest.mark.parametrize("divider", [True, False])
 
@@ -93,7 +93,76 @@ def test_strong_hum_hides_neither_a_broken_lead_nor_a_switch_off(divider):
     scene.open(1, 20.5, 40)
     scene.off(60.5)
     found = [fault[:2] for fault in faults(scene.events())]
-    assert found == [(2, "possible open lead"), (0, "no voltage")]
+    # With no divider, so much hum might as well be three washed specimens.
+    off = [(0, "no voltage")] if divider else [(p, "possible open lead") for p in (1, 2, 3)]
+    assert found == [(2, "possible open lead"), *off]
+
+
+def small_shunts(seconds, seed=0, level_ma=3, hum_v=0.003, **more):
+    """Return a rig with no divider, on which hum reads as much as a dry specimen."""
+    scene = Scene(seconds, seed, divider=False, shunt_ohm=100, hum_v=hum_v, **more)
+    scene.leakage_ma *= level_ma / 0.2
+    return scene
+
+
+def energised_s(scene, events):
+    test = after(events)
+    test.reach(int(scene.time_s[-1]))
+    return test.energised_s
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("down_s", [0.007, 0.03, 6, 30])
+@pytest.mark.parametrize("level_ma", [1, 3])
+def test_behind_small_shunts_a_switch_off_is_no_voltage_and_stops_the_clock(seed, down_s, level_ma):
+    scene = small_shunts(120, seed, level_ma, positions=4)
+    scene.voltage = ((40 + down_s - scene.time_s) / down_s).clip(0, 1)
+    events = scene.events()
+    assert [fault[:2] for fault in faults(events)] == [(0, "no voltage")]
+    assert energised_s(scene, events) == pytest.approx(40 + down_s, abs=4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("up_s", [0.001, 20])
+def test_behind_small_shunts_the_hum_before_the_voltage_is_no_exposure_and_no_alarm(seed, up_s):
+    scene = small_shunts(120, seed, 10, positions=4)
+    scene.voltage = ((scene.time_s - 50.4) / up_s).clip(0, 1)
+    events = scene.events()
+    assert (alarms(events), faults(events), unsettled(events)) == ([], [], [])
+    assert energised_s(scene, events) == pytest.approx(70, abs=2)
+
+
+@pytest.mark.parametrize("at_s", [50.5, 80.5])
+@pytest.mark.parametrize("hum_v", [0.001, 0.006])
+def test_a_lead_that_breaks_on_a_ramp_alarms_within_10_s(at_s, hum_v):
+    scene = small_shunts(110, hum_v=hum_v)
+    ramp(scene)
+    scene.open(1, at_s)
+    position, _, raised_s = faults(scene.events())[0]
+    assert (position, at_s < raised_s <= at_s + 10) == (2, True)
+
+
+@both
+def test_a_lead_that_comes_off_while_the_voltage_is_off_alarms_alone(divider):
+    scene = Scene(110, divider=divider, shunt_ohm=100, hum_v=0.001)
+    scene.leakage_ma[:] = 4
+    scene.off(30.4, 80.3)
+    scene.open(1, 50)
+    volts = scene.volts()
+    loose = scene.during(50)
+    volts[1, loose] += 0.006 * np.sqrt(2) * np.sin(2 * np.pi * 50.04 * scene.time_s[loose])
+    events = scene.events(volts)
+    ((position, _, raised_s),) = [fault for fault in faults(events) if fault[0]]
+    assert (position, 80 < raised_s < 90) == (2, True)
+    assert energised_s(scene, events) == pytest.approx(60, abs=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_minutes_of_steps_by_hand_raise_no_warning(seed):
+    scene = Scene(240, seed, divider=False)
+    for at_s in range(40, 220, 4):
+        scene.voltage[scene.during(at_s + 0.3)] = 1 + 0.05 * scene.random.integers(-2, 3)
+    assert State.WARNING not in map(state_of, scene.events())
 
 
 @both

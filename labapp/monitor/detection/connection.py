@@ -14,6 +14,7 @@ from labapp.monitor.timers import Run
 
 _IDLE_RECORDS = 15  # after so many dead records, the hum is known
 _SETTLING_RECORDS = 5  # the first of them may still hold some of the current
+_SURELY_NOTHING = 3  # records; a falling current can cancel the hum for a moment
 _BACK = 1 / 2  # this share of the current before the fall is a current again, whatever the hum
 
 
@@ -26,7 +27,8 @@ class Connection:
     doubted: bool = False  # from a dead record until current has flowed for `confirm_records`
     alive_records: int = 0
     before_ma: float = math.inf  # the current before it died
-    only_fell: bool = False  # no measurement has said that it is dead
+    only_fell: bool = False  # the measurement has not kept saying that it is dead
+    nothing_records: int = 0
     hum_ma: float = 0.0  # the limit under which it was dead, when that was last learnt
     idle_ma: list[float] = field(default_factory=list)
 
@@ -48,16 +50,19 @@ class Connection:
                     break
                 record = int(deaths[0])
                 if nothing[record] or fell[record]:
-                    self._doubt(float(before_ma[record]), only_fell=not nothing[record])
+                    self._doubt(float(before_ma[record]), only_fell=bool(fell[record]))
                 else:  # as dead as it was the last time
                     self._doubt(self.hum_ma / _BACK, only_fell=True)
                 dead[record], record = True, record + 1
                 continue
             learning = len(self.idle_ma) < _IDLE_RECORDS
+            if learning and fell[record] and not self.idle_ma and not self.only_fell:
+                self._doubt(float(before_ma[record]), only_fell=True)
             rest = slice(record, record + 1 if learning else None)
             found = self._until_alive(current_ma[rest], nothing[rest])
             if learning and found[0] and not math.isnan(current_ma[record]):
-                self.only_fell &= not nothing[record]
+                self.nothing_records += int(nothing[record])
+                self.only_fell &= self.nothing_records < _SURELY_NOTHING
                 self.idle_ma.append(float(current_ma[record]))
             dead[record : record + len(found)] = found
             doubted_ma[record : record + len(found)] = self.before_ma
@@ -67,7 +72,7 @@ class Connection:
     def _doubt(self, before_ma: float, only_fell: bool) -> None:
         self.doubted, self.alive_records, self.idle_ma = True, 0, []
         self.before_ma = math.inf if math.isnan(before_ma) else before_ma
-        self.only_fell = only_fell
+        self.only_fell, self.nothing_records = only_fell, 0
 
     def _until_alive(self, current_ma: Floats, nothing: Bools) -> Bools:
         """Return which records are dead, up to the one that confirms a current."""

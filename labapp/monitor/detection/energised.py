@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from labapp.core import Bools, Floats
+from labapp.core import MOST_HUM_SHARE, Bools, Floats, median_present
 from labapp.monitor.detection.supply import Voltage
 from labapp.monitor.timers import Debounce, records_in
 from labapp.testlog import Event, Why, cause
@@ -13,6 +13,8 @@ from labapp.testlog.events import VoltageChanged
 
 _CONFIRM_S = 3  # a shorter outage does not stop the energised time
 _ANNOUNCED_S = 600  # to walk over and turn the voltage down; a later outage is a trip again
+_LEFT = 2.0  # hum does not change by so much
+_LEAP, _LEAP_S = 8.0, 30  # a variac does that, and fog takes minutes over it
 
 
 @dataclass
@@ -64,3 +66,41 @@ class Energised:
         if voltage.absent[record]:
             return Why.VOLTAGE_OFF
         return Why.NO_CURRENT_ANYWHERE if dead[record].any() else Why.NOTHING_MEASURED
+
+
+@dataclass
+class Prelude:
+    """Finds out afterwards that a recording began with the voltage off.
+
+    With no divider, hum can pass for a current until most positions leap up from it together.
+    """
+
+    range_ma: tuple[float, ...] | None
+    first_ma: Floats | None = None
+    left_at_s: float | None = None  # when the currents left their first level
+    over: bool = False
+
+    def feed(self, time_s: Floats, current_ma: Floats, voltage: Voltage) -> list[Event]:
+        """Take (records, positions): 0 where dead, and NaN where missing."""
+        if self.first_ma is None:
+            self.first_ma = np.where(current_ma[0] > 0, current_ma[0], np.nan)
+            hum_ma = MOST_HUM_SHARE * np.array(self.range_ma or np.inf)
+            measured = not (voltage.on[0] and np.isnan(voltage.kv[0]))
+            self.over = measured or bool((self.first_ma > hum_ma).any())
+        if self.over:
+            return []
+        rise = np.where(voltage.on, median_present(current_ma / self.first_ma), 0)
+        if self.left_at_s is None:
+            if not len(left := np.flatnonzero((rise > _LEFT) | (rise < 1 / _LEFT))):
+                return []
+            self.left_at_s, self.over = float(time_s[left[0]]), bool(rise[left[0]] < 1)
+        in_time = time_s <= self.left_at_s + _LEAP_S
+        leapt_s = time_s[in_time & (rise > _LEAP) & (not self.over)]
+        self.over |= bool(len(leapt_s)) or not in_time[-1]
+        if not len(leapt_s):
+            return []
+        now_s, why = float(leapt_s[0]), cause(Why.ONLY_HUM)
+        return [
+            VoltageChanged(time_s=now_s, on=False, since_s=0.0, causes=(why,)),
+            VoltageChanged(time_s=now_s, on=True, since_s=self.left_at_s),
+        ]

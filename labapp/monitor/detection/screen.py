@@ -11,7 +11,7 @@ import numpy as np
 from labapp.core import Bools, Flag, Floats, Records, Wiring, nans, shows_arc
 from labapp.monitor.detection.arcs import Finding
 from labapp.monitor.detection.dead import DeadInputs
-from labapp.monitor.detection.energised import Energised
+from labapp.monitor.detection.energised import Energised, Prelude
 from labapp.monitor.detection.faults import Deviations, InputFaults, VoltageLoss
 from labapp.monitor.detection.flashovers import Flashovers
 from labapp.monitor.detection.outages import Outages
@@ -29,6 +29,7 @@ class Screened(NamedTuple):
     dead: Bools
     lost: Bools  # flashed over or disconnected
     flashed: Bools  # the record that showed a flashover
+    over_hum: Bools  # its peak is more than hum and noise could give
     voltage: Voltage
     events: list[Event]
 
@@ -40,6 +41,7 @@ class Screen:
     confirm_records: int
     supply: Supply
     energised: Energised
+    prelude: Prelude
     outages: Outages
     dead_inputs: DeadInputs
     flashovers: Flashovers
@@ -62,6 +64,7 @@ class Screen:
             confirm,
             Supply.new(positions, interval_s, wiring.test_kv),
             Energised.new(interval_s),
+            Prelude(wiring.range_ma),
             Outages.new(positions, interval_s),
             DeadInputs.new(positions, interval_s, wiring, confirm),
             Flashovers.new(positions, interval_s),
@@ -114,6 +117,9 @@ class Screen:
         current_ma = np.where(dead, 0, rms_ma)
 
         voltage = self.supply.feed(records, absent, current_ma)
+        # With no divider, a little more hum on one lead must not pass for the voltage.
+        proven = ~np.isnan(voltage.kv) | inputs.convincing.any(axis=1) | ~dead.any(axis=1)
+        voltage = voltage._replace(on=voltage.on & proven)
         flowed = np.vstack([self.flowed.on, self.flowed.feed(alive, dead)])
         findings, just_arced = self.flashovers.feed(
             records, current_ma, voltage, outages, dead & flowed[:-1]
@@ -137,7 +143,7 @@ class Screen:
         inputs = inputs._replace(dead=idle)
         events += self.input_faults.feed(records, voltage, test_kv, inputs, accounted_for, arcing)
         switched, excused = self.energised.feed(records.time_s, voltage, dead)
-        events += switched
+        events += self.prelude.feed(records.time_s, current_ma, voltage) + switched
         events += self.voltage_loss.feed(
             records.time_s, voltage, bool(test_kv), off, just_arced, excused
         )
@@ -145,7 +151,13 @@ class Screen:
             events += self.deviations.feed(records.time_s, voltage, test_kv, excused)
         # A short circuit pulls every other current down with the supply.
         unfit = dead | lost | (arcing.any(axis=1) | voltage.jumped)[:, None]
-        return Screened(np.where(unfit, np.nan, rms_ma), dead, lost, flashed, voltage, events)
+        over_hum = np.ones(dead.shape, bool)
+        if (hum := self.dead_inputs.hum) and "positive_peak_ma" in records.columns:
+            over_hum = (
+                np.fmax(records["positive_peak_ma"], -records["negative_peak_ma"]) > hum.most_ma
+            )
+        fit_ma = np.where(unfit, np.nan, rms_ma)
+        return Screened(fit_ma, dead, lost, flashed, over_hum, voltage, events)
 
     def _change_states(
         self,

@@ -64,7 +64,8 @@ class Signals:
         """Take the next rows. `outlook` is at the reference voltage."""
         settings, gain = self.settings, rows["gain"][:, None]
         motion = self.motions.feed(rows["current_ma"], rows["gain"])
-        noisiest = _NOISIEST_WAVEFORM if "third_ma" in rows.columns else _NOISIEST_LOGGER
+        clear_waveform = rows["over_hum"] & ("third_ma" in rows.columns)
+        noisiest = np.where(clear_waveform, _NOISIEST_WAVEFORM, _NOISIEST_LOGGER)
         quietest_ma = np.where(usual.noise_ma > 0, usual.noise_ma, np.inf).min(axis=1)
         noise_ma = np.minimum(usual.noise_ma, _NOISIEST_INPUT * quietest_ma[:, None])
         noise_ma = np.fmin(noise_ma * gain, noisiest * motion.level_ma)
@@ -132,7 +133,8 @@ def _waveform(block: Evidence, swings: Swings) -> Iterator[Signal]:
     )
     yield Signal(State.WATCH, arcs, lambda _: cause(Why.DRY_BANDS, **shape))
     peak_ma = np.maximum(rows["positive_peak_ma"], -rows["negative_peak_ma"])
-    pulsing = peak_ma > settings.crest_factor * rows["current_ma"]
+    # Noise has a high crest factor too.
+    pulsing = (peak_ma > settings.crest_factor * rows["current_ma"]) & rows["over_hum"]
     pulses = block.counts.of("pulses", pulsing, window_s)
     yield Signal(
         State.WATCH,
