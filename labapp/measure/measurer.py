@@ -141,8 +141,7 @@ class Measurer:
         nothing = self._presence.nothing(row, voltage_kv if energised else None)
         row["flags"] = flags[:count]
         row["flags"][nothing] |= Flag.NO_CURRENT.value
-        on = energised or not self._presence.all_faint(row["rms_ma"])
-        self._flowing = ~nothing & ~np.isnan(row["rms_ma"]) & on
+        self._flowing = ~nothing & ~np.isnan(row["rms_ma"])
         return _one_record(row)
 
     def _analyse(

@@ -49,10 +49,6 @@ class Presence:
         no_mains = np.isnan(row["thd_percent"]) & ~np.isnan(row["rms_ma"])
         return np.asarray(no_mains | self._too_little(self._own_ma(row, measured_kv), measured_kv))
 
-    def all_faint(self, rms_ma: Floats) -> bool:
-        """Whether every input may hold only hum, so that a leap from here may be a switch-on."""
-        return bool(np.isfinite(self._range_ma).all() and (rms_ma < _FAINT * self._range_ma).all())
-
     def _own_ma(self, row: Mapping[str, Any], measured_kv: float | None) -> Floats:
         """Return the part of each fundamental that cannot be another input's ghost."""
         count, fundamental_ma = len(self._range_ma), row["fundamental_ma"]

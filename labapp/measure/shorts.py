@@ -190,6 +190,8 @@ class ShortFinder:
         rose = surging & (grew | (usual_v < (1 - hidden) * rms_v))
         overwhelming = rose & (cycles.flat | amperes)
         leapt = rose & flowing[:, None] & (sustained_v > _BEYOND_LEAKAGE_RISE * usual_v)
+        if self._witnesses.was_off().all():  # several that leap out of hum were switched on
+            leapt &= (grew & (rms_v >= _FAINT_ECHO * np.fmax.reduce(rms_v))).sum(axis=0) < 2
         beyond_leakage = overwhelming | leapt
         # It may have been against its clamp all along, but hardly on so little of the supply.
         still_flat = surging & cycles.flat & (supply.share < _DEEP_COLLAPSE)
