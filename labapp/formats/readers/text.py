@@ -73,6 +73,10 @@ class _Table:
         )
         self._elapsed: tuple[int, Elapsed] | None = None
         self._readings: dict[int, Column] = {}
+        # The clock of labapp's own export jumps when the PC's was set, so it gives only the start.
+        names = [name for name, _ in layout.headings] or [""]
+        self._is_export = (*names[:2], names[-1]) == ("Time", "Clock", "Events")
+        self._clock_ahead_s: float | None = None
 
         headed = any(name for name, _ in layout.headings)
         numeric = [c for c, kind in enumerate(layout.kinds) if kind in ("number", "compass")]
@@ -111,8 +115,12 @@ class _Table:
             zero = self._moments.zero
         if self._elapsed:
             elapsed_s = self._elapsed[1].seconds(self._numbers(frame, self._elapsed[0]))
+            if time_s is not None and self._is_export:
+                if self._clock_ahead_s is None:
+                    self._clock_ahead_s = float(time_s[0] - elapsed_s[0])
+                time_s = elapsed_s + self._clock_ahead_s
             # Beside a date with no time, or times in whole minutes, the seconds say more.
-            if time_s is None or not (np.diff(time_s) > 0).all():
+            elif time_s is None or not (np.diff(time_s) > 0).all():
                 time_s, zero = elapsed_s, self._elapsed[1].zero
         at = np.arange(len(frame), dtype=float) if time_s is None else time_s
         texts = [frame[c] for c, kind in enumerate(self._layout.kinds) if kind == "text"]
