@@ -375,13 +375,15 @@ def _give_entry(session: Path, who: WhoAndWhen, entry: "Entry", reason: str = ""
 def _give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> None:
     from labapp.core import hms
     from labapp.testlog import Entry
-    from labapp.testlog.commands import made
-    from labapp.workflows.log import give
+    from labapp.testlog.commands import End, Pause, made
+    from labapp.workflows.log import give, wait_until_stopped
     from labapp.workflows.review import read_test
 
     command = made(kind, by=who.by, reason=who.reason, **values)
     for text in give(session, command):
         remark(text)
+    if isinstance(command, Pause | End):
+        wait_until_stopped(session)
     test, _ = read_test(session)
     for number, event in enumerate(test.events):
         if isinstance(event, Entry) and event.command_id == command.id:

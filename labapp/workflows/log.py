@@ -1,6 +1,7 @@
 """Writing in a test's log, whether it is being recorded, is paused or has been sealed."""
 
 import getpass
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from labapp.testlog import Alarm, Phase, TestState
 from labapp.testlog.commands import Acknowledge, Command, made
 
 PATIENCE_S = 30.0  # a recorder that is starting or sealing can take that long to answer
+_STOPPING_S, _POLL_S = 300.0, 0.05  # sealing 1,000 h takes about a minute
 
 
 def give(path: Path, command: Command, patience_s: float = PATIENCE_S) -> list[str]:
@@ -33,6 +35,13 @@ def acknowledge(
 ) -> None:
     """Acknowledge the alarms that somebody has in front of them."""
     give(path, made(Acknowledge, by=by, alarms=[alarm.id for alarm in alarms]), patience_s)
+
+
+def wait_until_stopped(path: Path) -> None:
+    """Wait for a recorder that has been told to stop. On a full disk it may go on for longer."""
+    deadline = time.monotonic() + _STOPPING_S
+    while client.is_recording(path) and time.monotonic() < deadline:
+        time.sleep(_POLL_S)
 
 
 def needs_sealing(path: Path) -> bool:
