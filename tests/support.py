@@ -4,20 +4,23 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from labapp.core import Records
+from labapp.core import Forecasts, Records
 from labapp.measure import Measurer
 from labapp.monitor.detection.faults import NAMES
 from labapp.monitor.pipeline import Monitor
 from labapp.recorder import mailbox
 from labapp.recorder.acquisition.sources import make_source, simulated_chamber
-from labapp.rig import AlarmSettings, ForecastSettings, Rig, load_rig
+from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, load_rig
+from labapp.session import Journal
 from labapp.testlog import Header, State, TestState
 from labapp.testlog.commands import Signed
+from labapp.testlog.entries import Paused
 from labapp.testlog.events import (
     ArcEnded,
     Cleared,
@@ -200,3 +203,24 @@ def fill(window, press=True, **texts):
 
 def tile_states(window):
     return [tile.state for tile in window.console.tiles.tiles] if window.console else []
+
+
+def paused_session(path, scene, extra=(), **header):
+    """Write a scene as a test that is paused at its end, and return its events."""
+    rig, records = scene.rig(), scene.records()
+    known = {"origin": "simulated", "rig": rig, "calibration": Calibration.nominal(rig)}
+    examples = {"records": records, "forecasts": Forecasts.none(len(rig.names))}
+    events = [*scene.events(), *extra, Paused(time_s=records.time_s[-1])]
+    with closing(
+        Journal.create(path, Header(names=rig.names, **known | header), examples, {})
+    ) as journal:
+        journal.commit({"records": records}, events, {})
+    return events
+
+
+def report_text(cli, path):
+    from pypdf import PdfReader
+
+    assert cli("report", path, "--out", path.with_suffix(".pdf")).status == 0
+    pages = PdfReader(path.with_suffix(".pdf")).pages
+    return " ".join(" ".join(page.extract_text() for page in pages).split())

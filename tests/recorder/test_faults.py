@@ -6,8 +6,6 @@ import sys
 from contextlib import closing
 from types import SimpleNamespace
 
-import h5py
-import numpy as np
 import pytest
 
 from labapp.backtest import backtest
@@ -21,7 +19,7 @@ from labapp.testlog import Header, Kind, State
 from labapp.testlog.entries import Note
 from labapp.testlog.sentences import explain
 from rigged import control, ni_rig
-from support import DATA, calm, flashover_times, labapp, records_of, short_rig, state_of, wait_for
+from support import calm, labapp, records_of, short_rig, state_of, wait_for
 
 if sys.platform == "linux":
     import faults
@@ -138,26 +136,3 @@ def test_drift_is_logged_and_a_late_record_is_not_taken_for_it():
     assert [round(event.time_s, -3) for event in events] == [20_000, 40_000]
     now.s += 100
     assert clocks.now_s() == pytest.approx(50_099, abs=0.1)
-
-
-FIXTURE = DATA / "format_1.h5"
-
-
-def test_a_session_of_format_1_opens_whole(cli):
-    assert cli("verify", FIXTURE, "--json").json == {"whole": True, "sealed": True, "records": 1200}
-    with open_session(FIXTURE) as session, h5py.File(FIXTURE) as plain:
-        np.testing.assert_array_equal(session.records()["rms_ma"], plain["records/rms_ma"])
-        assert session.header.rig.names == ("A", "B")
-        assert flashover_times(session.events(), 1) == [1175]
-        assert np.isfinite(session.forecasts()["median_ma"]).any()
-        (name,) = session.capture_names()
-        assert session.capture(name).reason == "flashover"
-    assert cli("backtest", FIXTURE, "--json").json["insulators"][0]["flashover_s"] == 1175
-
-
-@pytest.mark.parametrize("name", ["records/rms_ma", "events/time_s", "summary/samples"])
-def test_verify_notices_a_value_that_was_edited(tmp_path, cli, name):
-    path = shutil.copyfile(FIXTURE, tmp_path / "s.h5")
-    with h5py.File(path, "r+") as file:
-        file[name][1] = 7
-    assert cli("verify", path).refused(name)

@@ -5,7 +5,6 @@ import threading
 
 import numpy as np
 import pytest
-from pypdf import PdfReader
 
 from fake_daqmx import on_the_device, playing
 from labapp import api
@@ -26,6 +25,7 @@ from support import (
     flashover_times,
     new_monitor,
     records_of,
+    report_text,
     send,
     state_of,
     unsettled,
@@ -80,12 +80,6 @@ def holds_the_arc(capture, index, at_s):
 
 def fault_names(events):
     return [(e.position, fault_of(e)) for e in events if e.kind is Kind.FAULT]
-
-
-def report_text(cli, path):
-    assert cli("report", path, "--out", path.with_suffix(".pdf")).status == 0
-    pages = PdfReader(path.with_suffix(".pdf")).pages
-    return " ".join(" ".join(page.extract_text() for page in pages).split())
 
 
 def busy_scene(divider=True):

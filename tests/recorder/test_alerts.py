@@ -1,4 +1,4 @@
-"""Messages (against a loopback server), shelving, sound and the logbook's arithmetic."""
+"""Messages (against a loopback server) and sound."""
 
 import http.server
 import io
@@ -10,18 +10,14 @@ import pytest
 from pypdf import PdfReader
 
 from fake_daqmx import FakeDaqmx
-from labapp.core import UserError
 from labapp.gui.forms.messages import MessagesForm
 from labapp.recorder.alerts import sound
 from labapp.recorder.alerts.messages import Messenger, save_addresses
-from labapp.session import open_session, write_session
-from labapp.testlog import Header
-from labapp.testlog.salinity import salinity_kg_m3
+from labapp.session import open_session
 from rigged import WIRING, ni_rig
-from support import calm, records_of, short_rig, wait_for
+from support import short_rig, wait_for
 
 SECRET = "s3cr3t-t0ken"
-HEADER = Header(origin="imported", names=("A",))
 
 
 @pytest.fixture
@@ -145,24 +141,3 @@ def test_the_test_button(qtbot, window, inbox, tmp_path):
 def test_the_sound_is_a_wav_file():
     with wave.open(io.BytesIO(sound.tone(urgent=True))) as file:
         assert file.getnframes() == file.getframerate()
-
-
-def test_salinity_against_values_worked_by_hand():
-    assert salinity_kg_m3(0.1, 20) == pytest.approx(0.57**1.03)
-    assert salinity_kg_m3(13 / (1 + 10 * 0.02817), 10) == pytest.approx(112)
-    with pytest.raises(UserError, match="Check the unit"):
-        salinity_kg_m3(133, 20)
-
-
-@pytest.mark.parametrize("interval_s", [1, 60])
-def test_the_report_of_an_imported_session(tmp_path, cli, interval_s):
-    header = HEADER.model_copy(update={"interval_s": interval_s})
-    write_session(
-        tmp_path / "s.h5", header, records_of(calm(100), range(0, 100 * interval_s, interval_s)), []
-    )
-    assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "r.pdf").status == 0
-    text = " ".join(" ".join(p.extract_text().split()) for p in PdfReader(tmp_path / "r.pdf").pages)
-    assert "need waveforms" in text
-    assert "SIMULATED" not in text
-    assert ("need one at least every 2 s" in text) == (interval_s == 60)
-    assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "s.h5").refused(".pdf")
