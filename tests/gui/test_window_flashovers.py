@@ -1,30 +1,19 @@
 """What the window shows of flashovers, deviations and clipping, and settling a possible one."""
 
-from contextlib import closing
-
 import pytest
 
-from labapp.core import Forecasts
-from labapp.rig import Calibration
-from labapp.session import Journal, open_session
-from labapp.testlog import Header
-from labapp.testlog.entries import Paused, Verdict
+from labapp.session import open_session
+from labapp.testlog.entries import Verdict
 from labapp.testlog.events import PossibleFlashover
 from scenes import Scene
-from support import fill, flashover_times, unsettled
+from support import fill, flashover_times, paused_session, unsettled
 
 
 @pytest.fixture
 def show(window, qtbot, tmp_path):
     def call(scene, extra=(), live=True):
         """Open a paused test of the scene, or replay it to its end."""
-        rig, records, path = scene.rig(), scene.records(), tmp_path / "s.h5"
-        calibration = Calibration.nominal(rig)
-        header = Header(origin="simulated", names=rig.names, rig=rig, calibration=calibration)
-        examples = {"records": records, "forecasts": Forecasts.none(len(rig.names))}
-        events = [*scene.events(), *extra, Paused(time_s=records.time_s[-1])]
-        with closing(Journal.create(path, header, examples, {})) as journal:
-            journal.commit({"records": records}, events, {})
+        paused_session(path := tmp_path / "s.h5", scene, extra)
         window.open_session(path) if live else window.replay(path, 1000)
         qtbot.waitUntil(lambda: window.console.timeline.at_end)
         window.console.tick()
