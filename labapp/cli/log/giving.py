@@ -1,0 +1,54 @@
+"""From what was typed to a command, and its answer."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labapp.cli.log.options import Who, WhoAndWhen
+from labapp.cli.output import remark
+
+if TYPE_CHECKING:
+    from labapp.testlog.commands import Signed
+    from labapp.testlog.entries import Entry
+
+
+def enter(session: Path, who: WhoAndWhen, kind: str, reason: str = "", **values: object) -> None:
+    """Make an entry of a kind from what was typed."""
+    from labapp.testlog import Entry, Kind
+    from labapp.testlog.commands import made
+    from labapp.testlog.rows import TYPES
+
+    entry = made(TYPES[Kind(kind)], **values)
+    assert isinstance(entry, Entry)
+    give_entry(session, who, entry, reason)
+
+
+def give_entry(session: Path, who: WhoAndWhen, entry: "Entry", reason: str = "") -> None:
+    """Make an entry at the time that was typed."""
+    from labapp.testlog.commands import Enter
+    from labapp.workflows.log import parse_when
+    from labapp.workflows.review import read_test
+
+    at_s = parse_when(who.at, read_test(session)[0], "--at:") if who.at else None
+    entry = entry.model_copy(update={"corrects": who.corrects})
+    give(session, Enter, Who(who.by, reason), entry=entry, at_s=at_s)
+
+
+def give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> None:
+    """Give a command, and print the entry that came of it."""
+    from labapp.core import hms
+    from labapp.testlog import Entry
+    from labapp.testlog.commands import End, Pause, made
+    from labapp.workflows import log
+    from labapp.workflows.review import read_test
+
+    command = made(kind, by=who.by, reason=who.reason, **values)
+    for text in log.give(session, command):
+        remark(text)
+    if isinstance(command, Pause | End):
+        log.wait_until_stopped(session)
+    test, _ = read_test(session)
+    for number, event in enumerate(test.events):
+        if isinstance(event, Entry) and event.command_id == command.id:
+            print(f"Entry {number}, {hms(event.time_s)}, {test.name(event.position)}: {event.text}")
+            return
+    print("The recorder has taken it.")
