@@ -198,10 +198,10 @@ class Monitor(BaseModel):
             return Output(Forecasts.none(len(self.insulators)), [])
         waiting = len(self.insulators[0].unfinished_ma)
         step_ends = slice(FORECAST_EVERY_S - 1 - waiting, None, FORECAST_EVERY_S)
-        issued, outlooks, faults = zip(
+        issued, bands, faults = zip(
             *(insulator.feed(rows, step_ends) for insulator in self.insulators), strict=True
         )
-        events = self.alarms.feed(rows, ForecastBands(*np.stack(outlooks, axis=2)))
+        events = self.alarms.feed(rows, ForecastBands(*np.stack(bands, axis=2)))
         forecasts = Forecasts.of(rows.time_s[step_ends], np.stack(issued, axis=1))
         events += [fault for each in faults for fault in each]
         return Output(forecasts.rows(rows["recorded"][step_ends]), events)

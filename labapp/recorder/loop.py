@@ -132,9 +132,9 @@ class Recorder:
         self._stop_by = min(self._stop_by, time.monotonic() + _STOPPING_S)
 
     def _follow_plan(self) -> None:
-        monitored_s = self._monitor.monitored_s
-        self._acquisition.planned_end_s = plan.energised_until_s(self._test, monitored_s)
-        if self._acquisition.planned_end_s <= monitored_s + 1:
+        known_s = self._monitor.judged_until_s
+        self._acquisition.planned_end_s = plan.energised_until_s(self._test, known_s)
+        if self._acquisition.planned_end_s <= known_s:
             self._stop(None)
 
     def _troubles(self) -> dict[str, Cause | None]:

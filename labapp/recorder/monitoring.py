@@ -140,7 +140,8 @@ class MonitorKeeper:
         self._thread = self._new_thread()
         self._replaced_at = -math.inf
         self.trouble: Cause | None = None  # it stands for as long as there are no forecasts
-        self.monitored_s = float(journal.note("monitored_s") or -1)  # the first record is at 0
+        self.judged_until_s = 0.0  # the end of the last record whose findings are in the log
+        self._note_progress(journal.note("monitored_s"))
 
     def start(self) -> None:
         """Begin to catch up."""
@@ -153,7 +154,11 @@ class MonitorKeeper:
 
     def logged(self, batch: Batch) -> None:
         """Note that a batch is in the log."""
-        self.monitored_s = float(batch.notes.get("monitored_s", self.monitored_s))
+        self._note_progress(batch.notes.get("monitored_s"))
+
+    def _note_progress(self, last_s: str | None) -> None:
+        if last_s:
+            self.judged_until_s = float(last_s) + 1
 
     def replace_if_failed(self, all_on_disk: bool) -> None:
         """A new thread catches up from the journal, so it must wait until that is whole."""

@@ -89,10 +89,10 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     # Only a device that will not run stops the start: a doubtful test is better than none.
     findings = check_rig(rig, calibration, request.path, request.duration_s or request.energised_s)
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
-    opened = _open_hardware(
+    hardware = _open_hardware(
         rig, calibration, request.calibration_folder, seed, request.speed or 1.0, 0, stack
     )
-    stream = opened.stream
+    stream = hardware.stream
     header = Header(
         origin="simulated" if stream.simulated else "measured",
         names=rig.names,
@@ -102,10 +102,10 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
         calibration=calibration,
         sheet=sheet,
     )
-    examples = {"records": opened.example(), "forecasts": Forecasts.none(len(rig.names))}
+    examples = {"records": hardware.example(), "forecasts": Forecasts.none(len(rig.names))}
     notes = {
         "calibration_folder": str(request.calibration_folder.resolve()),
-        "speed": str(opened.speed),
+        "speed": str(hardware.speed),
     }
     journal = stack.enter_context(closing(Journal.create(request.path, header, examples, notes)))
     _lock(request.path, stack)
@@ -113,7 +113,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     events: list[Event] = [Started(clock=now, rig_name=rig.name, by=by, entered_at=now)]
     events += _new_plan(request, Planned(), 0.0, by)
     events += [Check(subject=f.subject, causes=f.causes) for f in findings if f.verdict != "ok"]
-    return replace(opened, events=tuple(events)), journal
+    return replace(hardware, events=tuple(events)), journal
 
 
 def _new_plan(request: Request, was: Planned, now_s: float, by: str) -> list[Event]:
@@ -175,18 +175,18 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         int(header.source.get("seed", 0)),
         request.speed or float(journal.note("speed") or 1),
     )
-    opened = _open_hardware(rig, calibration, folder, seed, speed, count, stack)
-    if opened.stream.simulated != (header.origin == "simulated"):
+    hardware = _open_hardware(rig, calibration, folder, seed, speed, count, stack)
+    if hardware.stream.simulated != (header.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
-    journal.add_columns(opened.example())
+    journal.add_columns(hardware.example())
     first_s, by, now = 0.0, request.by, clock_now()
     events: list[Event] = []
     if count:
         # A clock that was set back shortens the gap, but cannot turn time round.
         first_s = test.end_s + max(round(time.time() - float(journal.note("saved_at") or 0)), 1)
         events.append(Gap(from_s=test.end_s, time_s=first_s, causes=_why_stopped(test)))
-    device = opened.stream.identity["device"]
+    device = hardware.stream.identity["device"]
     events.append(Resumed(time_s=first_s, clock=now, device=device, by=by, entered_at=now))
     events += _new_plan(request, test.plan, first_s, by)
     if (rig, calibration) != (test.rig, test.calibration):
@@ -203,7 +203,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         )
         events.append(change)
     crashed = bool(count) and test.phase is not Phase.PAUSED
-    return replace(opened, first_s=first_s, events=tuple(events), after_crash=crashed)
+    return replace(hardware, first_s=first_s, events=tuple(events), after_crash=crashed)
 
 
 def _why_stopped(test: TestState) -> tuple[Cause, ...]:

@@ -10,14 +10,13 @@ def records_wanted(test: TestState, records: int) -> float:
     return math.ceil(test.plan.duration_s) - records if test.plan.duration_s else math.inf
 
 
-def energised_until_s(test: TestState, monitored_s: float) -> float:
+def energised_until_s(test: TestState, known_s: float) -> float:
     """Return the test time at which the planned energised time is full, if the voltage stays on.
 
-    Only the monitor knows whether it was on, so this counts from the last record that it has seen.
+    Only the monitor knows whether it was on, so this counts from as far as it has judged.
     """
     if not test.plan.energised_s:
         return math.inf
-    known_s = monitored_s + 1
     return known_s + math.ceil(test.plan.energised_s - test.energised_clock.reading_s(known_s))
 
 

@@ -34,21 +34,21 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
             if request.resume:
                 journal = open_journal(path, stack)
                 # If it has ended, only the sealing was cut short.
-                opened = None if journal.state().ended else open_resumed(request, journal, stack)
+                hardware = None if journal.state().ended else open_resumed(request, journal, stack)
             else:
-                opened, journal = open_new(request, stack)
+                hardware, journal = open_new(request, stack)
         except sqlite3.Error as error:
             raise UserError(
                 f"Cannot write the journal of {path}: {error}. Is the disk full?"
             ) from error
         stack.enter_context(_logging_to(journal_folder(path) / LOG_NAME))
-        rig = opened.rig if opened else journal.header.rig
+        rig = hardware.rig if hardware else journal.header.rig
         checkpoints = Checkpoints(path, rig.storage.copy_to if rig else None)
         ended = True
-        if opened:
-            if not opened.stream.simulated:
+        if hardware:
+            if not hardware.stream.simulated:
                 stack.enter_context(_awake())
-            ended = Recorder(path, opened, journal, checkpoints, report).run(interrupted)
+            ended = Recorder(path, hardware, journal, checkpoints, report).run(interrupted)
         checkpoints.finish(seal=ended)
         if checkpoints.copy_error:
             log.error("No second copy: %s", checkpoints.copy_error)

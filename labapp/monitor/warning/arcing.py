@@ -75,7 +75,7 @@ def _onset(block: Evidence) -> Swings:
 
 def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     """Yield what raises a warning, and what keeps one up."""
-    settings, outlook, short_s = block.settings, block.outlook, block.settings.violent_window_s
+    settings, bands, short_s = block.settings, block.bands, block.settings.violent_window_s
     violent = swings_of(block, "violent", settings.violent_percent, short_s)
     moderate = swings_of(block, "moderate", _MODERATE * settings.violent_percent, short_s)
 
@@ -87,15 +87,15 @@ def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     # Half the swing is enough once the current has left its forecast band.
     yield Signal(
         State.WARNING,
-        moderate.reach(MOST) & (block.motion.level_ma > outlook.expected_upper_ma),
+        moderate.reach(MOST) & (block.motion.level_ma > bands.expected_upper_ma),
         lambda at: block.swung(
             Why.ARCING_ABOVE_FORECAST,
             moderate,
             at,
-            expected_ma=block.measured(outlook.expected_upper_ma, at),
+            expected_ma=block.measured(bands.expected_upper_ma, at),
         ),
     )
-    high = block.above(block.usual.level_ma, settings.high_percent)
+    high = block.above(block.learnt.level_ma, settings.high_percent)
     yield warning(moderate.reach(_AFTER_A_RISE) & high, Why.ARCING_AFTER_RISE, moderate)
     onset = _onset(block)
     yield warning(onset.reach(MOST), Why.ARCING_BEGUN, onset)
@@ -105,14 +105,14 @@ def arcing_signals(block: Evidence, sustained: Swings) -> Iterator[Signal]:
     yield Signal(State.WARNING, sustained.share >= _KEEPS_WARNING)
     yield Signal(
         State.WARNING,
-        (sustained.share >= _KEEPS_WARNING_IN_WIDE_BAND) & (outlook.band_ma > wide_ma),
+        (sustained.share >= _KEEPS_WARNING_IN_WIDE_BAND) & (bands.band_ma > wide_ma),
     )
     # Nor does a calm, while the current still climbs, or is high and not well on its way down.
     receding = block.motion.level_ma < (1 - TREND_PERCENT / 100) * block.earlier_ma
-    raised = block.above(block.usual.level_ma, _RAISED_PERCENT)
+    raised = block.above(block.learnt.level_ma, _RAISED_PERCENT)
     yield Signal(State.WARNING, raised & block.above(block.long_ago_ma, TREND_PERCENT))
     yield Signal(State.WARNING, high & ~receding)
-    yield Signal(State.WARNING, block.above(block.usual.level_ma, settings.growth_percent))
+    yield Signal(State.WARNING, block.above(block.learnt.level_ma, settings.growth_percent))
 
     yield Signal(
         State.WATCH,

@@ -59,8 +59,8 @@ class Evidence:
     counts: Counts
     rows: Table
     motion: Motion
-    usual: LearntLevels
-    outlook: ForecastBands
+    learnt: LearntLevels
+    bands: ForecastBands
     gain: Floats  # (records, 1)
     flicker_ma: Floats  # the smallest change that the recorder cannot explain
     noise_ma: Floats  # the part of that which is noise, and not resolution

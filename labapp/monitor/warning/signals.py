@@ -60,14 +60,14 @@ class Signals:
         for counted in self.counts.recent.values():
             counted.forget(index, 0)
 
-    def feed(self, rows: Table, usual: LearntLevels, outlook: ForecastBands) -> list[Signal]:
-        """Take the next rows. `outlook` is at the reference voltage."""
+    def feed(self, rows: Table, learnt: LearntLevels, bands: ForecastBands) -> list[Signal]:
+        """Take the next rows. `bands` is at the reference voltage."""
         settings, gain = self.settings, rows["gain"][:, None]
         motion = self.motions.feed(rows["current_ma"], rows["gain"])
         clear_waveform = rows["over_hum"] & ("third_ma" in rows.columns)
         noisiest = np.where(clear_waveform, _NOISIEST_WAVEFORM, _NOISIEST_LOGGER)
-        quietest_ma = np.where(usual.noise_ma > 0, usual.noise_ma, np.inf).min(axis=1)
-        noise_ma = np.minimum(usual.noise_ma, _NOISIEST_INPUT * quietest_ma[:, None])
+        quietest_ma = np.where(learnt.noise_ma > 0, learnt.noise_ma, np.inf).min(axis=1)
+        noise_ma = np.minimum(learnt.noise_ma, _NOISIEST_INPUT * quietest_ma[:, None])
         noise_ma = np.fmin(noise_ma * gain, noisiest * motion.level_ma)
         levels_ma = self.levels_ma.extend(motion.level_ma)
         block = Evidence(
@@ -75,10 +75,10 @@ class Signals:
             self.counts,
             rows,
             motion,
-            usual,
-            outlook,
+            learnt,
+            bands,
             gain,
-            settings.flicker_steps * np.maximum(usual.resolution_ma * gain, noise_ma),
+            settings.flicker_steps * np.maximum(learnt.resolution_ma * gain, noise_ma),
             settings.flicker_steps * noise_ma,
             levels_ma[SLOW_CLIMB_S - CLIMB_S : -CLIMB_S],
             levels_ma[:-SLOW_CLIMB_S],
@@ -92,8 +92,8 @@ class Signals:
 
 
 def _growth(block: Evidence) -> Iterator[Signal]:
-    level_ma, usual_ma = block.motion.level_ma, block.usual.level_ma
-    expected_ma, settled = block.outlook.expected_upper_ma, ~block.rows["unsettled"][:, None]
+    level_ma, usual_ma = block.motion.level_ma, block.learnt.level_ma
+    expected_ma, settled = block.bands.expected_upper_ma, ~block.rows["unsettled"][:, None]
     # Once the current has settled at its new level, there is no more news in it.
     climbing = settled & block.above(block.earlier_ma, TREND_PERCENT)
 
@@ -163,7 +163,7 @@ def _limits(block: Evidence) -> Iterator[Signal]:
         yield limit(State.WATCH, Why.CURRENT_OVER_LIMIT, block.rows["current_ma"], limit_ma)
     if limit_ma := block.settings.forecast_limit_ma:
         yield limit(
-            State.WARNING, Why.FORECAST_OVER_LIMIT, block.outlook.ahead_ma / block.gain, limit_ma
+            State.WARNING, Why.FORECAST_OVER_LIMIT, block.bands.ahead_ma / block.gain, limit_ma
         )
 
 

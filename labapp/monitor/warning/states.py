@@ -60,7 +60,7 @@ class Alarms:
         self.warning.switch.forget(index)
         self.states[index] = State.NORMAL
 
-    def feed(self, rows: Table, outlook: ForecastBands) -> list[Event]:
+    def feed(self, rows: Table, bands: ForecastBands) -> list[Event]:
         """Return the changes of state, except those to and from being lost."""
         learnable = (rows["fresh"] & ~rows["unsettled"])[:, None]
         learnt_ma, reading_ma = np.where(
@@ -70,7 +70,7 @@ class Alarms:
             baseline.feed(learnt_ma[:, index], reading_ma[:, index], rows["gain"])
             for index, baseline in enumerate(self.baselines)
         ]
-        signals = self.signals.feed(rows, LearntLevels(*np.stack(each, axis=2)), outlook)
+        signals = self.signals.feed(rows, LearntLevels(*np.stack(each, axis=2)), bands)
 
         # A stop of the voltage or of the recording is no all-clear, unless it is a long one.
         seen = ~np.isnan(rows["current_ma"])

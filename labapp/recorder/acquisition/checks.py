@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from labapp.core import Flag, Floats, Records, UserError
+from labapp.core import Flag, Floats, Records, UserError, local_now
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.sources import Instruments, sampling
 from labapp.recorder.storage.disk import WARN_HOURS, bytes_per_hour, free_bytes
@@ -127,7 +126,7 @@ def _inputs(
 def _calibration(rig: Rig, calibration: Calibration) -> Iterator[Finding]:
     if rig.source == "simulated":
         return
-    now = datetime.now().astimezone()
+    now = local_now()
     doubts = [channel.doubt(now, rig.calibration_days) for channel in calibration.channels]
     for doubt in sorted(set(doubts) - {""}):
         names = [name for name, own in zip(rig.input_names, doubts, strict=True) if own == doubt]
