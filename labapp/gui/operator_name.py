@@ -1,7 +1,7 @@
 """Whose name goes on the entries that are made in this window."""
 
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from labapp.gui.widgets import label, row
 
@@ -16,9 +16,11 @@ class Operator(QWidget):
         self.edit.setAccessibleName("Operator")
         self.edit.setToolTip("This name goes on entries and acknowledgements")
         self.edit.setMaximumWidth(180)
+        self.edit.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # or it would take the replay's keys
         self.edit.textChanged.connect(lambda text: memory.setValue("operator", text))
         self.edit.returnPressed.connect(self.edit.clearFocus)
         self.setLayout(row(label("Operator:"), self.edit))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
 
     @property
     def name(self) -> str:

@@ -61,8 +61,8 @@ class WallClock:
         return np.asarray(readings[last] + since)
 
     def of(self, event: Event) -> datetime | None:
-        """Return when an event was. Test time stands in a pause, but an entry has its own clock."""
-        if isinstance(event, Entry) and event.entered_at and not event.later:
+        """Return when an event was. An entry made in a pause, or after the end, has its own clock."""
+        if isinstance(event, Entry) and event.entered_at:
             back_dated = event.entered_s is not None and event.time_s < event.entered_s
             if not back_dated:
                 return event.entered_at.astimezone(self._zone)

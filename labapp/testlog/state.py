@@ -42,6 +42,7 @@ class TestState:
         self.last_s = 0.0  # of the last record
         self.end_s = 0.0  # where that record ends
         self._logbook: dict[int, Entry] = {}  # the entries that stand, by number
+        self._mounts: dict[int, list[Mount]] = {}  # as last worked out from those
         self._obeyed: set[str] = set()
         self.feed(events)
 
@@ -67,6 +68,7 @@ class TestState:
 
     def _enter(self, entry: Entry, number: int) -> None:
         self._obeyed.add(entry.command_id)
+        self._mounts.clear()
         if entry.corrects is not None:
             self.corrected.add(entry.corrects)
             self._logbook.pop(entry.corrects, None)
@@ -136,8 +138,10 @@ class TestState:
 
     def mounts(self, position: int) -> list[Mount]:
         """Return the specimens that a position has had. The last is there now."""
-        first = self.header.sheet.specimens.get(self.name(position), Specimen())
-        return mounts_of(position, first, self.logbook)
+        if position not in self._mounts:
+            first = self.header.sheet.specimens.get(self.name(position), Specimen())
+            self._mounts[position] = mounts_of(position, first, self.logbook)
+        return self._mounts[position]
 
     def mount_at(self, position: int, time_s: float) -> Mount:
         """Return the specimen that was on a position at a time."""

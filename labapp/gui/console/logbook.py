@@ -74,7 +74,7 @@ class Logbook(QWidget):
             options | ({} if seen is None else {"Since you left": "new"}), "What to list"
         )
         clock = timeline.log.wall_clock
-        widths = {f"Clock ({clock.zone})" if clock.known else "Clock": 21, "Insulator": 13}
+        widths = {f"Clock ({clock.zone})" if clock.known else "Clock": 23, "Insulator": 13}
         self.lines = table({"Test time": 10, **widths, "What": 17, "By": 15, "Text": 40})
 
         column = QVBoxLayout(self)

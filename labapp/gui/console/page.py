@@ -165,8 +165,9 @@ class Console(QWidget):
         )
         if drawn != self._drawn:
             self._drawn = drawn
-            self.energised.setText(f"Energised {hms(timeline.test.energised_s)}")
-            self.time.setText(f"Test time {hms(timeline.now_s)}")
+            energised_s, time_s = timeline.clocks_s
+            self.energised.setText(f"Energised {hms(energised_s)}")
+            self.time.setText(f"Test time {hms(time_s)}")
             self.tiles.refresh(tile_views(timeline, watch), self._theme)
             self.alarms.refresh(self._theme)
             self.logbook.refresh()

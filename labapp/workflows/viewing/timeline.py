@@ -82,6 +82,12 @@ class Timeline:
         return self.now_s >= self.duration_s and not self.loading
 
     @property
+    def clocks_s(self) -> tuple[float, float]:
+        """The energised time and the test time at the cursor, with the whole of the last record."""
+        time_s = self.test.end_s if self.live or self.at_end else self.now_s
+        return self.test.energised_clock.reading_s(time_s), time_s
+
+    @property
     def over(self) -> bool:
         """Whether what is shown is the end of a test that has ended."""
         return self.log.ended and (self.live or self.at_end)
