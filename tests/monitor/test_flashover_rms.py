@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from labapp.core import Records
+from labapp.core import Records, Wiring
+from labapp.monitor.detection.screen import Screen
 from labapp.testlog import Kind, State
 from support import (
     arcing,
@@ -186,3 +187,59 @@ def test_a_current_is_judged_against_the_voltage_where_that_is_measured():
 def test_a_coarse_voltmeter_does_not_make_a_calm_current_swing():
     voltage_kv = np.random.default_rng(0).normal(2.0, 0.06, 2000).round(1)
     assert not new_monitor().feed(with_voltage(calm(2000), voltage_kv)).events
+
+
+def events_of(current_ma, interval_s=1, voltage_kv=None, blocks=1):
+    columns = records_of(current_ma, interval_s * np.arange(len(current_ma))).columns
+    if voltage_kv is not None:
+        columns = {**columns, "voltage_kv": voltage_kv}
+    screen = Screen.new(current_ma.shape[1], interval_s, Wiring(), 5)
+    blocks = np.array_split(np.arange(len(current_ma)), blocks)
+    return [event for rows in blocks for event in screen.feed(Records(columns).rows(rows)).events]
+
+
+def counts(events, positions):
+    """Return each position's flashovers, and the possible ones of all."""
+    return [len(flashover_times(events, n + 1)) for n in range(positions)], len(unsettled(events))
+
+
+RAMPS = [(10, 0), (10, 3), (10, 20), (30, 0), (30, 3), (30, 20)]
+
+
+def ramp_and_hold(ramp_s, hold_s, interval_s):
+    time_s = np.arange(0, 200, interval_s)
+    return np.interp(time_s, [100, 100 + ramp_s], [0.03, 1]) * (time_s <= 100 + ramp_s + hold_s)
+
+
+@pytest.mark.parametrize("interval_s", [1, 5, 10])
+@pytest.mark.parametrize(("positions", "metered"), [(3, False), (3, True), (2, True), (1, True)])
+def test_a_ramp_from_the_variacs_rest_and_a_switch_off_are_nothing(positions, metered, interval_s):
+    for ramp_s, hold_s in RAMPS:
+        voltage = ramp_and_hold(ramp_s, hold_s, interval_s)
+        current_ma = np.outer(voltage, [0.2, 0.25, 0.3][:positions]).round(3)
+        events = events_of(current_ma, interval_s, 10 * voltage if metered else None)
+        assert counts(events, positions) == ([0] * positions, 0)
+
+
+@pytest.mark.parametrize("levels_ma", [[0.2, 0.3], [0.2, 0.25, 0.3, 0]], ids=["two", "one empty"])
+def test_a_ramp_shows_in_the_positions_that_have_a_specimen(levels_ma):
+    for ramp_s, hold_s in RAMPS:
+        current_ma = np.hypot(np.outer(ramp_and_hold(ramp_s, hold_s, 1), levels_ma), 0.001)
+        assert counts(events_of(current_ma), len(levels_ma)) == ([0] * len(levels_ma), 0)
+
+
+@pytest.mark.parametrize("interval_s", [1, 5])
+@pytest.mark.parametrize(("positions", "metered"), [(3, False), (2, False), (1, True)])
+def test_a_flashover_at_the_top_of_a_ramp_is_found(positions, metered, interval_s):
+    for ramp_s, hold_s in RAMPS:
+        voltage = ramp_and_hold(ramp_s, hold_s, interval_s)
+        current_ma = np.outer(voltage, [0.2, 0.25, 0.3][:positions])
+        current_ma[np.flatnonzero(voltage)[-1], 0] = 3
+        events = events_of(current_ma, interval_s, 10 * voltage if metered else None)
+        assert counts(events, positions) == ([1, 0, 0][:positions], 0)
+
+
+@pytest.mark.parametrize("records", [1, 4])
+def test_two_positions_can_flash_over_together(records):
+    each_ma = np.r_[calm(300), np.full(records, 5.0), DEAD]
+    assert counts(events_of(np.column_stack([each_ma, 1.2 * each_ma])), 2) == ([1, 1], 0)

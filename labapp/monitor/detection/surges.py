@@ -28,6 +28,8 @@ SETTLED_RUN_S = 10  # of current before any other; a switch-on is over by then
 _ROUGHEST = 0.25  # a "current" that changes by more from one record to the next is only noise
 _CROSSTALK = 0.2  # a surge under this share of another position's is only its echo
 _TOGETHER = 0.7  # of a surge's rise: if all the others rose by that, the voltage was turned up
+_FAINT_ECHO = 0.02  # no crosstalk is that strong, so a position with more has its own current
+_GRADUAL = 0.4  # of a rise, in one record; an arc is fully there by its second, so one has half
 _DIPPED = 0.85  # a supply this low over a whole record was down for part of it
 _SAGGED = 0.93  # and this low, it may have been
 _LONGEST_ARC_S = 5  # a current that stays at its peak for longer is a level
@@ -87,12 +89,37 @@ class Surge:
         # Two can flash over together, but three that rise alike only follow the voltage.
         rose, own_ma = np.fmax.reduce(others[: len(self.rows), :-1]), self.before_ma[-1]
         alike = (own_ma * rose > _TOGETHER * self.peak_ma) & (rose > SURGE)
-        if len(alike) >= 2 and alike.all():
+        if (len(alike) >= 2 and alike.all()) or self._follows_supply(all_ma, kv):
             return None
         return self._with_outage(others, lowest_ma) or self._without_outage(others)
 
     def _records(self, seconds: float) -> int:
         return records_in(seconds, self.interval_s, least=2)
+
+    def _follows_supply(self, all_ma: Floats, kv: Floats) -> bool:
+        """Whether the voltage was turned up in the last minute, and the current only went along."""
+        peak = self.rows[self.all_ma[self.rows, self.index].argmax()]
+        others_ma = np.delete(all_ma, self.index, axis=1)
+        # An empty position's hum follows nothing. It is known by not going off with the rest.
+        others_ma = others_ma[: peak + 1, others_ma[peak] > _FLOWING * others_ma[-1]]
+        sharing_ma = others_ma[:, others_ma[peak] > _FAINT_ECHO * self.peak_ma]
+        # Two can flash over together, so a single neighbour shows the voltage only on a ramp.
+        steepest_ma = np.fmax.reduce(np.diff(sharing_ma, axis=0), initial=0)
+        shared = sharing_ma.shape[1] >= 2 or (steepest_ma < _GRADUAL * sharing_ma[peak]).any()
+        return self._rose_with(kv[: peak + 1, None]) or bool(shared and self._rose_with(others_ma))
+
+    def _rose_with(self, supply: Floats) -> bool:
+        """Take (records up to the peak, columns), each of which must account for the surge."""
+        own_ma = self.all_ma[: self.rows[0], self.index]
+        before = np.flatnonzero(own_ma > _FLOWING * self.all_ma[-1, self.index])
+        if not len(before):
+            return False
+        rises = supply[-1] / np.where(supply[before] > 0, supply[before], np.nan)
+        rise = np.fmin.reduce(rises, axis=1)
+        # What the last few seconds' current would have been at the peak's voltage.
+        expected_ma = (own_ma[before] * rise)[-self._records(_JUST_BEFORE_S) :]
+        turned_up = median_present(rise[None])[0] > SURGE
+        return bool(turned_up and self.peak_ma < SURGE * median_present(expected_ma[None])[0])
 
     def _with_outage(self, others: Floats, lowest_ma: Floats) -> Verdict | None:
         now_ma = self.all_ma[-1, self.index]
