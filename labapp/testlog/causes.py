@@ -37,6 +37,7 @@ class Why(StrEnum):
     THEN_NO_VALUES = auto()
     THEN_DIP = auto()
     THEN_LESS_CURRENT = auto()
+    THEN_NO_WITNESS = auto()
     MAY_BE_BURST = auto()
     AS_IN_FILE = auto()
     # Currents that stop and return

@@ -109,6 +109,7 @@ CAUSES: dict[Why, str] = {
     Why.THEN_NO_VALUES: "then no values",
     Why.THEN_DIP: "then a dip of the supply",
     Why.THEN_LESS_CURRENT: "then much less current",
+    Why.THEN_NO_WITNESS: "which is more than any leakage, but nothing shows what the supply did",
     Why.MAY_BE_BURST: "(but it may have been a burst or a switch-on)",
     Why.AS_IN_FILE: "as the file has it",
     Why.BACK: "Current flows again.",

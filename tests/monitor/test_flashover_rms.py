@@ -75,7 +75,9 @@ def test_only_a_surge_followed_by_an_outage_is_a_flashover(case, scale):
     output = monitored(scale * current_ma, forecasts=False)
     assert flashover_times(output.events, 1) == flashovers_s
     assert [None, *states(output)][-1] is last
-    assert not unsettled(output.events)
+    # These two surges are then of 50 A, which is no leakage.
+    doubtful = scale == 1000 and case in ("off after a surge", "surge survived")
+    assert len(unsettled(output.events)) == int(doubtful)
 
 
 @pytest.mark.parametrize(
@@ -243,3 +245,70 @@ def test_a_flashover_at_the_top_of_a_ramp_is_found(positions, metered, interval_
 def test_two_positions_can_flash_over_together(records):
     each_ma = np.r_[calm(300), np.full(records, 5.0), DEAD]
     assert counts(events_of(np.column_stack([each_ma, 1.2 * each_ma])), 2) == ([1, 1], 0)
+
+
+def logged(fine, interval_s):
+    """Return what a true-RMS logger makes of (hundredths of a second, columns)."""
+    squares = (fine**2).reshape(-1, round(100 * interval_s), fine.shape[1]).mean(axis=1)
+    return np.sqrt(squares) * np.random.default_rng(0).normal(1, 0.003, squares.shape)
+
+
+def short_trip(positions, arc_ma, start_s, outage_s, interval_s, level_ma=0.2):
+    """Return the log of an arc of 0.2 s, after which the breaker opens and recloses."""
+    fine_ma = level_ma * np.ones((16_000, 1)) * [1, 1.25, 1.5][:positions]
+    start, end = round(100 * start_s), round(100 * start_s) + 20
+    fine_ma[start:end] *= 0.1
+    fine_ma[start:end, 0] = arc_ma
+    fine_ma[end : end + round(100 * outage_s)] = 0
+    return logged(np.hypot(fine_ma, 0.002), interval_s)
+
+
+@pytest.mark.parametrize(("interval_s", "outage_s"), [(1, 0.5), (1, 1), (1, 1.5), (2, 2), (2, 3)])
+@pytest.mark.parametrize("arc_ma", [7, 3000])
+@pytest.mark.parametrize("positions", [1, 2, 3])
+def test_a_short_trip_is_found_wherever_it_falls(positions, arc_ma, interval_s, outage_s):
+    for start_s in 100 + interval_s * np.arange(0.05, 1, 0.1):
+        current_ma = short_trip(positions, arc_ma, start_s, outage_s, interval_s)
+        events = events_of(current_ma, interval_s)
+        if positions > 1 or current_ma[:, 0].min() < 0.8 * 0.2:
+            assert counts(events, positions) == ([1, 0, 0][:positions], 0)
+            assert flashover_times(events, 1) == pytest.approx([start_s], abs=1.2 * interval_s)
+        elif arc_ma > 7:  # the arc's own record hides the whole outage
+            assert len(flashover_times(events, 1) + unsettled(events)) == 1
+
+
+def test_a_wet_specimens_clipped_surge_and_a_short_trip_are_a_possible_flashover():
+    events = events_of(short_trip(3, 7, 100.1, 0.5, 1, level_ma=1))
+    assert counts(events, 3) == ([0, 0, 0], 1)
+
+
+def test_short_trips_do_not_depend_on_the_blocks():
+    trips = [(7, 100.4, 1), (3000, 100.1, 0.5), (7, 100.7, 0.5)]
+    current_ma = np.vstack([short_trip(1, *trip, interval_s=1)[70:110] for trip in trips])
+    whole = events_of(current_ma)
+    assert counts(whole, 1) == ([2], 1)
+    assert events_of(current_ma, blocks=len(current_ma)) == whole
+
+
+@pytest.mark.parametrize("unrest", [0.01, 0.05, 0.15])
+@pytest.mark.parametrize("positions", [1, 2, 3])
+def test_spikes_among_arcing_currents_are_no_short_trips(positions, unrest):
+    current_ma = np.column_stack([arcing(3000, unrest=unrest, seed=n) for n in range(positions)])
+    current_ma[30::15, 0] *= np.random.default_rng(0).uniform(2, 12, 198)
+    assert counts(events_of(current_ma), positions) == ([0] * positions, 0)
+
+
+def test_a_coarse_loggers_last_digit_is_no_dip():
+    current_ma = np.random.default_rng(0).normal(0.006, 0.0004, (3000, 2)).round(3)
+    current_ma[30::15, 0] = 0.06
+    assert counts(events_of(current_ma), 2) == ([0, 0], 0)
+
+
+def test_a_dip_that_a_steady_neighbour_does_not_share_is_no_short_trip():
+    drying_ma = np.r_[calm(100), 1.5, 0.05, calm(30)]
+    assert not events_of(np.column_stack([drying_ma, calm(132)]))
+
+
+def test_a_neighbours_burst_that_ends_with_a_spike_is_no_short_trip():
+    spiking_ma, bursting_ma = np.r_[calm(100), 1.5, calm(30)], np.r_[calm(100, 0.3), calm(31)]
+    assert not events_of(np.column_stack([spiking_ma, bursting_ma]))

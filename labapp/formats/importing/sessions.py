@@ -12,9 +12,8 @@ from labapp.formats import marks
 from labapp.formats.importing.converting import convert
 from labapp.formats.importing.joining import Converted
 from labapp.formats.readers.pieces import Options
-from labapp.monitor.detection.falls import LEAST_FALL
 from labapp.monitor.detection.screen import Screen
-from labapp.monitor.detection.surges import PLAIN_FALL
+from labapp.monitor.detection.surges import SURGE
 from labapp.monitor.timers import records_in
 from labapp.monitor.warning.seconds import too_slow
 from labapp.rig import AlarmSettings, Rig, load_rig
@@ -190,7 +189,7 @@ def _screen(data: Converted, rig: Rig | None) -> list[Event]:
         # A fall, or a leap, can cross into the next stretch.
         low_ma[1:] = np.minimum(low_ma[1:], low_ma[:-1])
         high_ma[1:] = np.maximum(high_ma[1:], high_ma[:-1])
-        if (high_ma < (LEAST_FALL if data.range_ma else PLAIN_FALL) * low_ma).all():
+        if (high_ma < SURGE * low_ma).all():
             return []
     tolerance_percent = (rig.alarms if rig else AlarmSettings()).voltage_tolerance_percent
     screen, events = (

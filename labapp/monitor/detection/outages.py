@@ -1,4 +1,4 @@
-"""Flashovers from RMS values alone: a surge, and then an outage. No level is learnt for it."""
+"""Flashovers from RMS values alone: a surge, and then an outage or a dip. No level is learnt."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from labapp.monitor.detection.surges import (
     SURGE,
     Surge,
 )
+from labapp.monitor.detection.trips import after_surges, short_trip
 from labapp.monitor.timers import records_in
 from labapp.testlog import Why
 
@@ -75,16 +76,24 @@ class Outages:
         lasting_ma = np.where(high_ma > 0, high_ma, np.nan)
         lowest_ma = np.fmin.accumulate(np.vstack([self.lowest_ma, lasting_ma]))[1:]
         self.lowest_ma = lowest_ma[-1].copy()
+        returned = after_surges(self.interval_s, all_ma, count)
 
         found = []
-        for record, index in zip(*(each.tolist() for each in np.nonzero(fell)), strict=True):
-            past = slice(record, record + kept + 1)
-            surge = Surge.before_the_fall(self.interval_s, all_ma[past], index)
-            if surge is None or all_s[past][surge.rows[0]] < self.counted_until_s[index]:
-                continue
-            if verdict := surge.judge(all_kv[past], lowest_ma[record]):
-                self.counted_until_s[index] = float(time_s[record])
-                at_s = float(all_s[past][surge.rows[-1]])
-                at_least = bool(all_clipped[past, index][surge.rows].any())
-                found.append(Outage(record, index + 1, at_s, surge.peak_ma, *verdict, at_least))
+        suspects = np.nonzero(fell | returned)
+        for record, index in zip(*(each.tolist() for each in suspects), strict=True):
+            past, judged = slice(record, record + kept + 1), []
+            if fell[record, index] and (
+                surge := Surge.before_the_fall(self.interval_s, all_ma[past], index)
+            ):
+                judged.append((surge, surge.judge(all_kv[past], lowest_ma[record])))
+            if returned[record, index] and (
+                trip := short_trip(self.interval_s, all_ma[past], all_kv[past], index)
+            ):
+                judged.append(trip)
+            for surge, verdict in judged:
+                if verdict and all_s[past][surge.rows[0]] >= self.counted_until_s[index]:
+                    self.counted_until_s[index] = float(time_s[record])
+                    at_s = float(all_s[past][surge.rows[-1]])
+                    at_least = bool(all_clipped[past, index][surge.rows].any())
+                    found.append(Outage(record, index + 1, at_s, surge.peak_ma, *verdict, at_least))
         return found
