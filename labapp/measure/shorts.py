@@ -17,6 +17,7 @@ from labapp.measure.witnesses import Witnesses
 _LOOK_AHEAD_SLOTS = 2 * SLOTS  # the last cycle of a second waits, so that it is seen whole
 _STEP_S = 0.1  # how often "just before" moves on
 _LONGEST_ARC_S = 10.0  # "just before" waits no longer for a short circuit to end
+_LONGEST_QUEUE_S = 5.0  # arcs that come faster than records are then given as one, to catch up
 _SURGE = 2.0  # sustained over the RMS just before; noise never does that, and a sine needs 3.7
 _SQUARE_RMS = 0.8  # RMS over the peak, of which a sine has 0.71; a cheap first test for a flat top
 # A clamp hides the rise on a wet specimen. But a sine that is still flat on a share s of the supply
@@ -92,6 +93,8 @@ class ShortFinder:
         self._surging_s = 0.0  # for so long "just before" has stood still
         self._arced = np.zeros(positions, bool)  # in that time
         self._open: dict[int, _Surge] = {}  # by position's index: those that have not ended
+        self._queued: dict[int, _Surge] = {}  # likewise: arcs that wait for a record of their own
+        self._given_until_s = np.full(positions, -np.inf)  # the last half-cycle of arc in a record
 
     def feed(self, volts: Floats, flowing: Bools, last: bool = False) -> dict[str, Floats]:
         """Take a second's (inputs, samples), or what there is of the stream's `last` one.
@@ -110,9 +113,11 @@ class ShortFinder:
         self._waiting = samples[:, count * self._slot :]
         start_s = first_s + self._slot_s * np.arange(count)
         surges = self._examine(samples[:, : slots * self._slot], start_s, flowing) if count else {}
-        ready = self._ready(surges, first_s + count * self._slot_s, last)
+        now_s = first_s + count * self._slot_s
+        ready = self._ready(surges, now_s, last)
         if last and not ready:
             ready = self._last_rush(samples)
+        ready = self._in_turn(ready, now_s, last)
         if not (last or surges):
             mean_v = volts.mean(axis=1)
             self._offset_v = np.where(np.isnan(mean_v), self._offset_v, mean_v)
@@ -207,7 +212,7 @@ class ShortFinder:
         return np.select(list(rules.values()), list(rules), _Evidence.NOTHING), supply.share
 
     def _ready(self, surges: dict[int, _Surge], now_s: float, last: bool) -> dict[int, _Surge]:
-        """Return the strongest part of each surge that can be given now, and keep the others."""
+        """Return each surge that can be given now, and keep the others."""
         ready = {}
         for index in sorted({*surges, *self._open}):
             earlier, surge = self._open.pop(index, None), surges.get(index)
@@ -215,20 +220,39 @@ class ShortFinder:
                 surge = earlier.then(surge)
             surge = surge or earlier
             assert surge is not None
-            strongest = surge.strongest()
-            if strongest.evidence[0] == _Evidence.SHORT:
-                ready[index] = self._one_arc(strongest, now_s)
+            if surge.evidence.max() == _Evidence.SHORT:
+                ready[index] = surge
             elif not last and now_s - surge.start_s[-1] < 2 * self._slot_s:
                 self._open[index] = surge
             elif not (surge.was_off[0] and np.ptp(surge.start_s) > LONGEST_DOUBT_S - 2 * _STEP_S):
-                ready[index] = strongest
+                ready[index] = surge
         return ready
 
-    def _one_arc(self, surge: _Surge, now_s: float) -> _Surge:
-        """Leave out the end of an arc from the second before, if a new one follows it."""
-        pauses = np.flatnonzero(np.diff(surge.start_s) > RESTRIKE_S)
-        carried_over = surge.start_s[0] < now_s - 1 + 2 * self._slot_s
-        return surge.part(slice(pauses[0] + 1, None)) if len(pauses) and carried_over else surge
+    def _in_turn(self, ready: dict[int, _Surge], now_s: float, last: bool) -> dict[int, _Surge]:
+        """Return each position's earliest arc. A record holds only one, so any others wait."""
+        given = {}
+        for index in sorted({*ready, *self._queued}):
+            arcs, new = self._queued.pop(index, None), ready.get(index)
+            if new and new.evidence.max() >= _Evidence.DOUBTFUL:
+                new = new.part(new.evidence >= _Evidence.DOUBTFUL)
+                arcs = arcs.then(new) if arcs else new
+            if arcs:
+                given[index] = self._first_arc(index, arcs, now_s, last).strongest()
+                self._given_until_s[index] = given[index].start_s[-1]
+            elif new:  # mere overloads can come in any number, and must not hold an arc up
+                given[index] = new.strongest()
+        return given
+
+    def _first_arc(self, index: int, arcs: _Surge, now_s: float, last: bool) -> _Surge:
+        apart_s = RESTRIKE_S + SLOTS * self._slot_s  # from one half-cycle's start to the next
+        pauses = np.flatnonzero(np.diff(arcs.start_s) > apart_s)
+        if not len(pauses) or now_s - arcs.start_s[0] > _LONGEST_QUEUE_S:
+            return arcs
+        first, rest = arcs.part(slice(pauses[0] + 1)), arcs.part(slice(pauses[0] + 1, None))
+        if last:  # no record follows, and a new arc matters more than the end of a known one
+            return rest if first.start_s[0] - self._given_until_s[index] <= apart_s else arcs
+        self._queued[index] = rest
+        return first
 
     def _last_rush(self, samples: Floats) -> dict[int, _Surge]:
         """An arc can break the stream before one whole half-cycle of it has arrived."""

@@ -365,3 +365,65 @@ def test_neither_blocks_nor_a_restart_change_the_decision(eventful, cuts):
         events += monitor.feed(records.rows(rows)).events
         monitor = Monitor.restore(monitor.save()) if len(cuts) < 4 else monitor
     assert events == whole
+
+
+def arcs_of(scene, *starts_s, length_s=0.06):
+    for start_s in starts_s:
+        scene.short_ma[0, scene.during(start_s, start_s + length_s)] = 5000
+        scene.flashovers_s[0].append(start_s)
+
+
+@pytest.mark.parametrize("divider", [True, False])
+@pytest.mark.parametrize(
+    "starts_s",
+    [
+        (10.05, 10.85),
+        (10.55, 11.35),
+        (9.95, 10.5),
+        (10.05, 10.45, 10.85, 11.25, 11.95),
+        (19.05, 19.85),
+    ],
+    ids=str,
+)
+def test_arcs_that_share_a_record_each_have_their_own_time_and_length(starts_s, divider):
+    scene = Scene(20, divider=divider)
+    arcs_of(scene, *starts_s)
+    events = scene.events()
+    assert_right(scene, events)
+    lengths_s = [case.length_s for case in after(events).flashovers.standing(1)]
+    assert lengths_s == pytest.approx([0.06] * len(starts_s), abs=0.012)
+
+
+def test_a_second_arc_that_burns_on_is_one_flashover():
+    scene = Scene(20)
+    arcs_of(scene, 10.05)
+    arcs_of(scene, 10.7, length_s=2.5)
+    lengths_s = [case.length_s for case in after(scene.events()).flashovers.standing(1)]
+    assert lengths_s == pytest.approx([0.06, 2.5], abs=0.012)
+
+
+@pytest.mark.parametrize("start_s", [10.2, 10.8])
+def test_a_restrike_is_the_same_flashover(start_s):
+    scene = Scene(20)
+    arcs_of(scene, start_s, start_s + 0.28)
+    assert flashover_times(scene.events(), 1) == pytest.approx([start_s], abs=0.02)
+
+
+def test_two_unwitnessed_arcs_in_a_record_are_two_possible_flashovers():
+    scene = Scene(20, **ALONE)
+    arcs_of(scene, 10.05, 10.85)
+    assert [e.at_s for e in unsettled(scene.events())] == pytest.approx([10.05, 10.85], abs=0.02)
+
+
+def test_a_new_arc_in_the_last_broken_second_is_not_taken_for_the_end_of_the_one_before():
+    scene = Scene(20.7)
+    arcs_of(scene, 19.95, 20.5)
+    assert_right(scene, scene.events())
+
+
+def test_a_storm_of_arcs_is_not_told_of_long_after_it():
+    scene = Scene(45)
+    arcs_of(scene, *np.arange(10.05, 30, 0.4))
+    cases = after(scene.events()).flashovers.standing(1)
+    assert max(case.found.time_s - case.at_s for case in cases) < 8
+    assert cases[-1].at_s + cases[-1].length_s == pytest.approx(29.71, abs=0.02)
