@@ -27,6 +27,7 @@ class Why(StrEnum):
     SHORT_CIRCUIT = auto()
     SURGE_UNWITNESSED = auto()
     SURGE_WITH_SAG = auto()
+    ARC_CUT_OFF = auto()
     BRIEF_SURGE = auto()
     STOPPED_UNSEEN = auto()
     TRIPPED_UNSEEN = auto()

@@ -25,7 +25,7 @@ EVENTS: dict[str, str] = {
     Kind.POSSIBLE_FLASHOVER: (
         "Possible flashover at {at_s:hms}: {why}. The operator must settle it."
     ),
-    Kind.ARC_ENDED: "The arc of {at_s:hms} was seen for {length_ms:,.0f} ms in all.",
+    Kind.ARC_ENDED: "The arc of {at_s:hms} was seen for {length_ms:,.0f} ms in all. {why}",
     "voltage on": "The voltage is on since {since_s:hms}.",
     "voltage off": "The energised time stands since {since_s:hms}. {why}",
     Kind.FAULT: "{why}",
@@ -99,6 +99,7 @@ CAUSES: dict[Why, str] = {
         f"far more current than any leakage {_ARC}, but the supply only sagged, to "
         "{supply_percent:.0f} %"
     ),
+    Why.ARC_CUT_OFF: "Samples are missing then, so it may have burned longer.",
     Why.BRIEF_SURGE: "a surge and then no current, but no whole half-cycle of short circuit",
     Why.STOPPED_UNSEEN: "the current stopped while its samples were lost",
     Why.TRIPPED_UNSEEN: "the supply went off while the samples were lost, so it may have tripped",

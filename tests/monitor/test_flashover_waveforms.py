@@ -427,3 +427,22 @@ def test_a_storm_of_arcs_is_not_told_of_long_after_it():
     cases = after(scene.events()).flashovers.standing(1)
     assert max(case.found.time_s - case.at_s for case in cases) < 8
     assert cases[-1].at_s + cases[-1].length_s == pytest.approx(29.71, abs=0.02)
+
+
+@pytest.mark.parametrize("wiring", [{}, {"divider": False}, ALONE], ids=str)
+@pytest.mark.parametrize(("start_s", "break_s"), [(10.28, 10.31), (10.28, 10.5), (9.8, 10.1)])
+def test_an_arc_that_the_stream_breaks_off_lasted_at_least_so_long(start_s, break_s, wiring):
+    scene = Scene(break_s, **wiring)
+    arcs_of(scene, start_s, length_s=0.4)
+    events = scene.events()
+    (case,) = after(events).flashovers.cases
+    assert "for at least" in case.found.text
+    assert case.length_s == pytest.approx(break_s - start_s, abs=0.012)
+    assert all("longer" in event.text for event in events if event.kind is Kind.ARC_ENDED)
+
+
+def test_an_arc_that_went_out_before_the_last_second_has_its_whole_length():
+    scene = Scene(11.5)
+    arcs_of(scene, 10.05, 10.6)
+    cases = after(scene.events()).flashovers.standing(1)
+    assert ["at least" in case.found.text for case in cases] == [False, False]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labapp.core import COLLAPSED_PERCENT, LONGEST_DOUBT_S, RESTRIKE_S, Records, shows_arc
+from labapp.core import COLLAPSED_PERCENT, LONGEST_DOUBT_S, RESTRIKE_S, Flag, Records, shows_arc
 from labapp.testlog import Cause, Event, Why, cause
 from labapp.testlog.events import ArcEnded, Flashover, PossibleFlashover
 
@@ -51,6 +51,7 @@ class _Arc:
     end_s: float
     certain: bool = False
     length_owed: bool = False  # it was logged while it still burned
+    cut_off: bool = False  # its end may lie in samples that never came
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Arcs:
         start_s = now_s + float(own["short_start_s"][0])
         goes_on = shorted and arc is not None and start_s - arc.end_s <= RESTRIKE_S
         if arc and not goes_on:
+            arc.cut_off |= now_s - arc.end_s > RESTRIKE_S  # if it still burned, records are missing
             events += self._ended(arc, now_s, position)
         if not shorted:
             return events
@@ -89,6 +91,9 @@ class Arcs:
             arc = self.latest[position] = _Arc(max(round(start_s, 3), 0.0), end_s)
         arc.end_s = end_s
         still_burning = end_s - now_s > _STILL_BURNING_S
+        # A record does not say where in its second the stream broke, so the arc may have gone on.
+        incomplete = bool(own["flags"][0] & Flag.MISSING.value)
+        arc.cut_off = incomplete and end_s - now_s > _STILL_BURNING_S - 1
         supply_percent = float(own["short_supply_percent"][0])
         before_kv = float(own["short_before_kv"][0])
         # A doubtful surge is followed only for so long.
@@ -97,7 +102,7 @@ class Arcs:
         measured = {"length_s": length_s, "before_kv": before_kv}
         shown = partial(
             cause,
-            unfinished=unfinished,
+            unfinished=unfinished or arc.cut_off,
             length_ms=1000 * length_s,
             before_kv=before_kv,
             supply_percent=supply_percent,
@@ -119,4 +124,9 @@ class Arcs:
         if not arc.length_owed:
             return []
         arc.length_owed, length_s = False, round(arc.end_s - arc.start_s, 3)
-        return [ArcEnded(time_s=now_s, position=position, at_s=arc.start_s, length_s=length_s)]
+        causes = (cause(Why.ARC_CUT_OFF),) if arc.cut_off else ()
+        return [
+            ArcEnded(
+                time_s=now_s, position=position, at_s=arc.start_s, length_s=length_s, causes=causes
+            )
+        ]
