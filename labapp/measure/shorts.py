@@ -157,9 +157,9 @@ class ShortFinder:
             ordinary = (strongest == _Evidence.NOTHING) | (self._surging_s > patience_s)
             witnesses.remember(rms_v[:, part][:, ordinary])
         return {
-            index: _Surge(start_s, own, supply, before_kv, was_off[index]).part(own > 0)
-            for index, own in enumerate(evidence)
-            if own.any()
+            index: _Surge(start_s, evidence[index], supply, before_kv, was_off[index]).part(surged)
+            for index, surged in enumerate(evidence != _Evidence.NOTHING)
+            if surged.any()
         }
 
     def _before_kv(self) -> float:

@@ -61,7 +61,7 @@ class WallClock:
         return np.asarray(readings[last] + since)
 
     def of(self, event: Event) -> datetime | None:
-        """Return when an event was. An entry made in a pause, or after the end, has its own clock."""
+        """Return when an event was. An entry in a pause, or after the end, has its own clock."""
         if isinstance(event, Entry) and event.entered_at:
             back_dated = event.entered_s is not None and event.time_s < event.entered_s
             if not back_dated:
