@@ -95,7 +95,8 @@ def _flashover(test: TestState, outcome: Outcome, case: Case) -> str:
     if case.before_kv is not None:
         parts.append(f"{case.before_kv:.3g} kV")
     if case.length_s is not None:
-        parts.append(f"for {1000 * case.length_s:,.0f} ms")
+        bound = "at least " if case.unfinished else ""
+        parts.append(f"for {bound}{1000 * case.length_s:,.0f} ms")
     return ", ".join([*parts, f"salinity {_salinity(test, case.at_s)}"])
 
 

@@ -41,6 +41,7 @@ class Flashover(StateChanged):
     state: Literal[State.FLASHED_OVER] = State.FLASHED_OVER
     flashover_s: float
     length_s: float | None = None
+    unfinished: bool = False  # it may have lasted longer
     before_kv: float | None = None
 
 
@@ -51,6 +52,7 @@ class PossibleFlashover(Event):
 
     at_s: float
     length_s: float | None = None
+    unfinished: bool = False
     before_kv: float | None = None
 
 
@@ -61,6 +63,7 @@ class ArcEnded(Event):
 
     at_s: float
     length_s: float
+    unfinished: bool = False
 
 
 class VoltageChanged(Event):

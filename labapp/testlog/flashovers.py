@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from labapp.testlog.entries import Verdict
 from labapp.testlog.events import ArcEnded, Event, Flashover, PossibleFlashover
 
+_MEASURED = {"length_s", "unfinished", "before_kv"}
+
 
 @dataclass(frozen=True)
 class Case:
@@ -16,6 +18,7 @@ class Case:
     detected: bool = False
     verdict: Verdict | None = None  # the latest
     length_s: float | None = None
+    unfinished: bool = False  # it may have lasted longer
     before_kv: float | None = None
 
     @property
@@ -64,12 +67,12 @@ class Flashovers:
         """Take the next event."""
         match event:
             case Flashover():
-                measured = {"length_s": event.length_s, "before_kv": event.before_kv}
+                measured = event.model_dump(include=_MEASURED)
                 self._update(event, event.flashover_s, detected=True, **measured)
             case PossibleFlashover():
-                self._update(event, event.at_s, length_s=event.length_s, before_kv=event.before_kv)
+                self._update(event, event.at_s, **event.model_dump(include=_MEASURED))
             case ArcEnded() if self.case(event.position, event.at_s):
-                self._update(event, event.at_s, length_s=event.length_s)
+                self._update(event, event.at_s, **event.model_dump(include=_MEASURED))
             case Verdict(at_s=float(at_s)):
                 self._update(event, at_s, verdict=event)
                 # The operator has said which specimen it was.

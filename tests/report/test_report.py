@@ -71,3 +71,16 @@ def test_the_report_of_an_imported_session(tmp_path, cli, interval_s):
     assert "SIMULATED" not in text
     assert ("need one at least every 2 s" in text) == (interval_s == 60)
     assert cli("report", tmp_path / "s.h5", "--out", tmp_path / "s.h5").refused(".pdf")
+
+
+@pytest.mark.parametrize(
+    ("start_s", "end_s", "said"),
+    [(10.28, 10.5, "for at least 2"), (9.8, 10.1, "for at least 3"), (9.8, 15, "kV, for 4")],
+)
+def test_an_arc_that_the_stream_broke_off_is_not_given_a_whole_length(
+    tmp_path, cli, start_s, end_s, said
+):
+    scene = Scene(end_s)
+    scene.short_ma[0, scene.during(start_s, start_s + 0.42)] = 5000
+    paused_session(tmp_path / "s.h5", scene)
+    assert said in report_text(cli, tmp_path / "s.h5")

@@ -98,11 +98,12 @@ class Arcs:
         before_kv = float(own["short_before_kv"][0])
         # A doubtful surge is followed only for so long.
         unfinished = still_burning or (not arc.certain and end_s - start_s > LONGEST_DOUBT_S)
+        unfinished |= arc.cut_off
         length_s = end_s - arc.start_s
-        measured = {"length_s": length_s, "before_kv": before_kv}
+        measured = {"length_s": length_s, "unfinished": unfinished, "before_kv": before_kv}
         shown = partial(
             cause,
-            unfinished=unfinished or arc.cut_off,
+            unfinished=unfinished,
             length_ms=1000 * length_s,
             before_kv=before_kv,
             supply_percent=supply_percent,
@@ -127,6 +128,11 @@ class Arcs:
         causes = (cause(Why.ARC_CUT_OFF),) if arc.cut_off else ()
         return [
             ArcEnded(
-                time_s=now_s, position=position, at_s=arc.start_s, length_s=length_s, causes=causes
+                time_s=now_s,
+                position=position,
+                at_s=arc.start_s,
+                length_s=length_s,
+                unfinished=arc.cut_off,
+                causes=causes,
             )
         ]
