@@ -4,20 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labapp.rig import Rig
-from labapp.testlog import Event, TestState
-from labapp.testlog.entries import Replaced, SettingsChanged, SwitchOff
+from labapp.testlog import Event, Kind, TestState
+from labapp.testlog.entries import Replaced, SettingsChanged, SwitchOff, Verdict, Withdrawn
 
 _BETWEEN_RECORDS_S = 0.5
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One of the three is given."""
+    """One change is given."""
 
     time_s: float
     rig: Rig | None = None
     new_specimen_at: int | None = None  # a position
     switch_off: bool = False
+    switch_off_withdrawn: bool = False
+    rejected: Verdict | None = None
 
 
 def edits_in(events: Iterable[Event]) -> list[Edit]:
@@ -29,6 +31,10 @@ def edits_in(events: Iterable[Event]) -> list[Edit]:
                 edits.append(Edit(event.time_s, rig=event.rig))
             case SwitchOff(entered_s=float(entered_s)):
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off=True))
+            case Withdrawn(entered_s=float(entered_s), was=Kind.SWITCH_OFF):
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off_withdrawn=True))
+            case Verdict(entered_s=float(entered_s), verdict="rejected"):
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, rejected=event))
             case Replaced(entered_s=float(entered_s), later=False, corrects=None):
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, new_specimen_at=event.position))
     return edits

@@ -105,7 +105,11 @@ class Monitor(BaseModel):
         if edit.rig:
             self.change(edit.rig)
         if edit.switch_off:
-            self.screen.energised.announce()
+            self.screen.energised.announce(edit.time_s)
+        if edit.switch_off_withdrawn:
+            self.screen.energised.expected_until_s = None
+        if edit.rejected:
+            self.screen.reject(edit.rejected)
         if position := edit.new_specimen_at:
             self.insulators[position - 1].forget()
             self.alarms.forget(position - 1)

@@ -6,7 +6,7 @@ from labapp.testlog import entries, events
 from labapp.testlog.codes import AlarmName, State
 from labapp.testlog.entries import AlarmId, Shelved
 from labapp.testlog.events import Event
-from labapp.testlog.flashovers import Flashovers
+from labapp.testlog.flashovers import Flashovers, flashover_time_s
 
 NEVER_SHELVED = (State.FLASHED_OVER, AlarmName.POSSIBLE_FLASHOVER)
 _URGENCY: dict[str, int] = {
@@ -137,9 +137,15 @@ class AlarmList:
         """Whoever gives a verdict on a flashover has seen its alarm."""
         self._clear_settled()
         waiting = (a for a in self.unacknowledged if a.position in (0, verdict.position))
-        self._acknowledge([alarm for alarm in waiting if _time_of(alarm.event) == verdict.at_s])
+        self._acknowledge(
+            [alarm for alarm in waiting if flashover_time_s(alarm.event) == verdict.at_s]
+        )
         alarm = self.find(State.FLASHED_OVER, verdict.position)
-        if alarm and verdict.verdict == "rejected" and _time_of(alarm.event) == verdict.at_s:
+        if (
+            alarm
+            and verdict.verdict == "rejected"
+            and flashover_time_s(alarm.event) == verdict.at_s
+        ):
             self._clear(alarm.position, alarm.name, self._now_s)
 
     def _clear_settled(self) -> None:
@@ -181,10 +187,3 @@ class AlarmList:
     def _clear(self, position: int, name: str, time_s: float) -> None:
         if alarm := self._active.pop((position, name), None):
             alarm.cleared_s = time_s
-
-
-def _time_of(event: Event) -> float | None:
-    """Return when the flashover, or the possible one, that an event tells of was."""
-    if isinstance(event, events.Flashover):
-        return event.flashover_s
-    return event.at_s if isinstance(event, events.PossibleFlashover) else None

@@ -148,8 +148,8 @@ def _logbook_entry(entry: LogbookEntry, at_s: float | None, test: TestState) -> 
             changes["specimen"] = was.model_copy(update=given)
         case entries.Verdict():
             changes["time_s"] = changes["at_s"] = _flashover_time_s(entry, at_s, test)
-        case entries.Withdrawn():
-            changes |= {"time_s": test.last_s, "position": old.position if old else 0}
+        case entries.Withdrawn() if old:
+            changes |= {"time_s": test.last_s, "position": old.position, "was": old.kind}
         case entries.Restored() if not test.positions[entry.position].removed:
             raise UserError(f"{test.name(entry.position)} was not logged as disconnected.")
         case entries.SalinityStep() | entries.SwitchOff():
@@ -175,7 +175,9 @@ def _corrected(entry: LogbookEntry, test: TestState) -> Entry | None:
         return None
     if number in test.corrected:
         raise UserError(f"Entry {number} has already been corrected or withdrawn.")
-    if not test.can_be_corrected(number):
+    if number in range(len(test.events)) and isinstance(test.events[number], entries.Verdict):
+        raise UserError("To change your word on a flashover, confirm or reject it again.")
+    if not (test.can_be_withdrawn if withdrawing else test.can_be_corrected)(number):
         raise UserError(f"There is no entry {number} that can be corrected or withdrawn.")
     old = test.events[number]
     assert isinstance(old, Entry)

@@ -71,6 +71,10 @@ EVENTS: dict[str, str] = {
     Kind.RESTORED: f"Reconnected{_BY}.{_BECAUSE}",
     Kind.SWITCH_OFF: f"Switch-off announced{_BY}.{_BECAUSE}",
     Kind.WITHDRAWN: f"Entry {{corrects}} was withdrawn{_BY}.{_BECAUSE}",
+    "replacement withdrawn": (
+        f"Entry {{corrects}} was withdrawn{_BY}. It had made this position's warning start from "
+        f"nothing, and that cannot be undone.{_BECAUSE}"
+    ),
     # Around the sentences
     "signature": "{by:|Name not recorded}{entered:?, {entered}}{later:?, after the end}",
     "flashed over": "Flashover at {at_s:hms}, after {energised_s:hms} energised",

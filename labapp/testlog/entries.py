@@ -26,7 +26,7 @@ class Entry(Event):
     entered_s: float | None = None
     later: bool = False  # it was made after the test had ended
     reason: Text = ""
-    corrects: int | None = Field(default=None, ge=0)  # the number of the entry that it replaces
+    corrects: int | None = None  # the number of the entry that it replaces
     command_id: Text = ""  # so that a command which comes twice is obeyed once
 
 
@@ -214,6 +214,8 @@ class Withdrawn(Entry):
 
     kind = Kind.WITHDRAWN
 
+    was: Kind | None = None  # that entry's kind
+
 
 # What the operator writes in the logbook, as against what runs the test and its alarms.
 LogbookEntry = (
@@ -232,3 +234,4 @@ LogbookEntry = (
 )
 # A verdict is changed by another verdict, and the others have already had their effect.
 Correctable = Note | SalinityStep | SaltDeposit | Inspection | Result | Described | Replaced
+Withdrawable = Correctable | SwitchOff

@@ -8,6 +8,13 @@ from labapp.testlog.events import ArcEnded, Event, Flashover, PossibleFlashover
 _MEASURED = {"length_s", "unfinished", "before_kv"}
 
 
+def flashover_time_s(event: Event) -> float | None:
+    """Return when the flashover, or the possible one, that an event tells of was."""
+    if isinstance(event, Flashover):
+        return event.flashover_s
+    return event.at_s if isinstance(event, PossibleFlashover) else None
+
+
 @dataclass(frozen=True)
 class Case:
     """A flashover, a possible one, or one that was rejected."""

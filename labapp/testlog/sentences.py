@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from labapp.core import hms
 from labapp.testlog import english, entries, events
 from labapp.testlog.causes import Cause, Why
+from labapp.testlog.codes import Kind
 from labapp.testlog.events import Event
 
 
@@ -100,6 +101,8 @@ def _key(event: Event) -> str:
             return "verdict because"
         case entries.Unshelved() if event.by:
             return "shelf lifted"
+        case entries.Withdrawn(was=Kind.REPLACED, later=False):
+            return "replacement withdrawn"
         case entries.Result():
             return "passed" if event.passed else "failed"
     return event.kind

@@ -118,8 +118,12 @@ class TestState:
         return earlier[-1].salinity_kg_m3 if earlier else None
 
     def can_be_corrected(self, number: int) -> bool:
-        """Whether an event is an entry that can still be corrected or withdrawn."""
+        """Whether an event is an entry that can still be corrected."""
         return isinstance(self._logbook.get(number), entries.Correctable)
+
+    def can_be_withdrawn(self, number: int) -> bool:
+        """Whether an event is an entry that can still be withdrawn."""
+        return isinstance(self._logbook.get(number), entries.Withdrawable)
 
     def has_obeyed(self, command_id: str) -> bool:
         """Whether a command is already in the log."""

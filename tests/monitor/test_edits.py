@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from labapp.monitor.edits import Edit
-from labapp.testlog import Kind, State
+from labapp.core import Records
+from labapp.monitor.edits import Edit, edits_in
+from labapp.testlog import Kind, State, entries
 from scenes import Scene
 from support import after, arcing, calm, fault_of, new_monitor, records_of, state_of
 
@@ -88,3 +89,32 @@ def test_an_announcement_hides_neither_a_flashover_nor_too_high_a_voltage():
     scene.off(scene.flash(1, 40))
     test = after(played(scene, Edit(10.5, switch_off=True)))
     assert [alarm.name for alarm in test.alarms.all] == ["voltage deviation", "flashed over"]
+
+
+@pytest.mark.parametrize(("on_s", "expected"), [(200, [(0, "no voltage")]), (0, [])])
+def test_an_announcement_lapses_in_a_pause_unless_the_voltage_went_off_in_it(on_s, expected):
+    records = records_of(np.column_stack([np.r_[calm(100 + on_s), np.zeros(30)]] * 2))
+    time_s = np.where(records.time_s < 100, records.time_s, records.time_s + 86_400)
+    records = Records(records.columns | {"time_s": time_s})
+    for size in (None, 7):
+        assert faults(followed(records, Edit(90.5, switch_off=True), size=size)) == expected
+
+
+def test_an_announcement_that_is_withdrawn_excuses_nothing():
+    records = records_of(np.column_stack([np.r_[calm(200), np.zeros(30)]] * 2))
+    withdrawn = entries.Withdrawn(entered_s=110, corrects=0, was=Kind.SWITCH_OFF)
+    edits = edits_in([entries.SwitchOff(entered_s=100), withdrawn])
+    assert faults(followed(records, *edits)) == [(0, "no voltage")]
+
+
+@both
+@pytest.mark.parametrize(("rejected", "expected"), [(0, []), (1, [(1, "open lead")])])
+def test_a_position_that_is_dead_after_a_rejected_flashover_has_an_open_lead(
+    divider, rejected, expected
+):
+    scene = Scene(80, divider=divider)
+    scene.flash(0, 15)
+    scene.open(0, scene.flash(0, 40))
+    at_s = after(scene.events()).flashovers.times_s(1)[rejected]
+    verdict = entries.Verdict(position=1, verdict="rejected", at_s=at_s, entered_s=60)
+    assert faults(played(scene, *edits_in([verdict]))) == expected

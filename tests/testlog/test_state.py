@@ -114,7 +114,7 @@ def test_a_replacement_can_be_back_dated_corrected_and_withdrawn():
     assert [outcome.flashovers_s for outcome in test.outcomes()] == [[], [60], []]
     enter(test, entries.Replaced(position=1, specimen={"serial": "new"}, corrects=1))
     assert serials() == [("old", 0), ("new", 50)]
-    enter(test, entries.Withdrawn(corrects=2))
+    assert "cannot be undone" in enter(test, entries.Withdrawn(corrects=2)).text
     enter(test, entries.Described(position=1, specimen={"serial": "older"}))
     assert serials() == [("older", 0)]
     assert test.mounts(1)[0].specimen.type == "Pin"
@@ -125,6 +125,15 @@ def test_what_is_said_just_after_a_replacement_is_about_the_new_specimen():
     enter(test, entries.Replaced(position=1, specimen={}))
     enter(test, entries.Inspection(position=1, findings="Clean"))
     assert [len(outcome.entries) for outcome in test.outcomes()] == [0, 2, 0]
+
+
+def test_an_announcement_can_be_withdrawn_and_a_word_on_a_flashover_given_again():
+    test = at(99)
+    enter(test, entries.SwitchOff())
+    assert enter(test, entries.Withdrawn(corrects=0)).was == "switch-off"
+    enter(test, entries.Verdict(position=1, verdict="marked"))
+    with pytest.raises(UserError, match="reject it again"):
+        enter(test, entries.Withdrawn(corrects=2))
 
 
 def test_thirty_seconds_around_a_pause_are_thirty_seconds():

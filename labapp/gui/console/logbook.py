@@ -125,9 +125,12 @@ class Logbook(QWidget):
             each.setEnabled(takes(timeline, watch, kind))
         for kind, action in self.specimen_actions.items():
             action.setEnabled(takes(timeline, watch, kind))
-        changeable = selected is not None and timeline.log.can_be_corrected(selected)
-        for each in (self.correct, self.withdraw):
-            each.setEnabled(changeable and takes(timeline, watch, entries.Withdrawn))
+        if selected is None or not takes(timeline, watch, entries.Withdrawn):
+            self.correct.setEnabled(False)
+            self.withdraw.setEnabled(False)
+        else:
+            self.correct.setEnabled(timeline.log.can_be_corrected(selected))
+            self.withdraw.setEnabled(timeline.log.can_be_withdrawn(selected))
 
     def _line(self, number: int) -> QTreeWidgetItem:
         test = self._timeline.log

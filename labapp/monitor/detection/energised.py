@@ -23,7 +23,7 @@ class Energised:
 
     interval_s: float
     off: Debounce
-    announced_records: int = 0  # for so many more, a switch-off is expected
+    expected_until_s: float | None = None  # a switch-off has been announced
     excused: bool = False  # the voltage is off, as announced
 
     @classmethod
@@ -37,28 +37,36 @@ class Energised:
         """After the last record."""
         return not self.off.on[0]
 
-    def announce(self) -> None:
+    def announce(self, now_s: float) -> None:
         """Expect a switch-off, or excuse the one that has been."""
         if self.on:
-            self.announced_records = records_in(_ANNOUNCED_S, self.interval_s)
+            self.expected_until_s = now_s + _ANNOUNCED_S
         else:
             self.excused = True
 
     def feed(self, time_s: Floats, voltage: Voltage, dead: Bools) -> tuple[list[Event], Bools]:
         """Return the changes, and the records in which a low voltage is no fault."""
-        excused = (np.arange(len(time_s)) < self.announced_records) | self.excused
+        expected = self._expected(time_s, voltage)
+        excused = expected | self.excused
         events: list[Event] = []
         for record, _, off in self.off.feed(~voltage.on[:, None], voltage.on[:, None]):
-            self.excused = off and record < self.announced_records
+            self.excused = off and bool(expected[record])
             if off:
-                self.announced_records = 0
-            excused[record:] = self.excused
+                expected[:] = False
+            excused[record:] = expected[record:] | self.excused
             now_s = float(time_s[record])
             since_s = max(round(now_s - (self.off.on_after - 1) * self.interval_s, 6), 0.0)
             causes = (cause(self._why_off(voltage, dead, record)),) if off else ()
             events.append(VoltageChanged(time_s=now_s, on=not off, since_s=since_s, causes=causes))
-        self.announced_records = max(self.announced_records - len(time_s), 0)
+        if not expected[-1]:
+            self.expected_until_s = None
         return events, excused
+
+    def _expected(self, time_s: Floats, voltage: Voltage) -> Bools:
+        """It lapses once the voltage is seen on too late, so one made for a pause still holds."""
+        if self.expected_until_s is None:
+            return np.zeros(len(time_s), bool)
+        return ~np.logical_or.accumulate(voltage.on & (time_s > self.expected_until_s))
 
     def _why_off(self, voltage: Voltage, dead: Bools, record: int) -> Why:
         if self.excused:

@@ -19,7 +19,9 @@ from labapp.monitor.detection.supply import Supply, Voltage
 from labapp.monitor.timers import Run, Switch, records_in
 from labapp.testlog import AlarmName, Event, State, Why, cause
 from labapp.testlog.codes import CONFIRM_S
-from labapp.testlog.events import ArcEnded, Flashover, StateChanged
+from labapp.testlog.entries import Verdict
+from labapp.testlog.events import Flashover, StateChanged
+from labapp.testlog.flashovers import flashover_time_s
 
 
 class Screened(NamedTuple):
@@ -53,6 +55,7 @@ class Screen:
     states: list[State]  # normal, flashed over or disconnected
     flowed: Switch  # in the last record that was not missing
     accounted_for: Switch  # a flashover, or a possible one, since current last flowed
+    accounted_at_s: list[float | None]  # when the latest of those was
 
     @classmethod
     def new(
@@ -76,6 +79,7 @@ class Screen:
             [State.NORMAL] * positions,
             Switch.new(positions),
             Switch.new(positions),
+            [None] * positions,
         )
 
     def change(self, test_kv: float, tolerance_percent: float) -> None:
@@ -93,6 +97,12 @@ class Screen:
         why = cause(Why.NEW_SPECIMEN, dead=dead)
         change = StateChanged(time_s=now_s, position=position, state=state, causes=(why,))
         return [change, *self.input_faults.forget(index, now_s)]
+
+    def reject(self, verdict: Verdict) -> None:
+        """Let a flashover that was rejected no longer explain why a position is dead."""
+        for index, at_s in enumerate(self.accounted_at_s):
+            if at_s == verdict.at_s and verdict.position in (0, index + 1):
+                self.accounted_for.forget(index)
 
     def faults(self) -> set[tuple[int, str]]:
         """Return the position and name of each fault that is up."""
@@ -127,8 +137,9 @@ class Screen:
         arcing = shows_arc(records)
         suspected, flashed = arcing.copy(), np.zeros(dead.shape, bool)
         for record, event in findings:
-            if not isinstance(event, ArcEnded):
-                suspected[record, event.position - 1 if event.position else slice(None)] = True
+            if (at_s := flashover_time_s(event)) is not None:
+                for index in [event.position - 1] if event.position else range(dead.shape[1]):
+                    suspected[record, index], self.accounted_at_s[index] = True, at_s
                 flashed[record, event.position - 1] |= isinstance(event, Flashover)
 
         back = alive & (self.alive_run.feed(alive, dead | suspected) == self.confirm_records)
