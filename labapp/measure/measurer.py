@@ -149,8 +149,9 @@ class Measurer:
     ) -> tuple[dict[str, Floats], dict[str, Any]]:
         """Return each insulator's quantities, and the other columns that waveforms give."""
         count = self._count
-        # The voltage sets the timing. Without it, the strongest current does.
-        timing = -1 if energised else int((high - low)[:count].argmax())
+        # The voltage sets the timing. Without it, the strongest current does. The voltage's row
+        # follows the currents'.
+        timing = count if energised else int((high - low)[:count].argmax())
         frequency_hz = mains_frequency_hz(signal[timing], self._rate_hz) or self._mains_hz
         dc, phasors, rms = fit_harmonics(signal, frequency_hz / self._rate_hz)
         # With no mains in that signal its strongest line is only noise, and would hide the others'.

@@ -32,13 +32,16 @@ _LAST_RUSH = 10.0  # a last sample this far over the RMS before may be what brok
 
 
 class _Evidence(IntEnum):
-    """What a half-cycle shows of one position, the weakest first."""
+    """What a half-cycle shows of one position. They are numbers only to go into arrays."""
 
     NOTHING = 0
     OVERLOAD = 1  # more than any leakage, but the supply held or only sagged
     DOUBTFUL = 2  # more than any leakage, and the supply cannot be judged
     CLOSED = 3  # the same as the supply came on, and it stayed down: a short circuit if it ends
     SHORT = 4
+
+
+_OF_AN_ARC = (_Evidence.SHORT, _Evidence.CLOSED, _Evidence.DOUBTFUL)  # the best first
 
 
 class _Surge(NamedTuple):
@@ -55,11 +58,11 @@ class _Surge(NamedTuple):
 
     def strongest(self) -> "_Surge":
         """Return the part with the best evidence, and what may have been the same arc."""
-        best = self.part(self.evidence == self.evidence.max())
-        arc = self.part(self.evidence >= min(best.evidence[0], _Evidence.DOUBTFUL))
+        best = next((each for each in _OF_AN_ARC if each in self.evidence), _Evidence.OVERLOAD)
+        arc = self.part(np.isin(self.evidence, (best, *_OF_AN_ARC)))
         count = len(arc.start_s)
-        supply = np.full(count, np.median(best.supply))
-        return arc._replace(evidence=np.full(count, best.evidence[0]), supply=supply)
+        supply = np.full(count, np.median(self.supply[self.evidence == best]))
+        return arc._replace(evidence=np.full(count, best), supply=supply)
 
     def then(self, later: "_Surge") -> "_Surge":
         return _Surge._make(np.append(a, b) for a, b in zip(self, later, strict=True))
@@ -150,11 +153,11 @@ class ShortFinder:
         for part in (slice(first, first + step) for first in range(0, count, step)):
             before_kv[part], was_off[:, part] = self._before_kv(), witnesses.was_off()[:, None]
             evidence[:, part], supply[part] = self._judge(cycles.part(part), flowing)
-            strongest = evidence[:, part].max(axis=0)
-            self._surging_s = self._surging_s + _STEP_S if strongest.any() else 0.0
-            self._arced = (self._arced & strongest.any()) | evidence[:, part].any(axis=1)
-            patience_s = _LONGEST_ARC_S if _Evidence.SHORT in strongest else LONGEST_DOUBT_S
-            ordinary = (strongest == _Evidence.NOTHING) | (self._surging_s > patience_s)
+            surging = evidence[:, part] != _Evidence.NOTHING
+            self._surging_s = self._surging_s + _STEP_S if surging.any() else 0.0
+            self._arced = (self._arced & surging.any()) | surging.any(axis=1)
+            patience_s = _LONGEST_ARC_S if _Evidence.SHORT in evidence[:, part] else LONGEST_DOUBT_S
+            ordinary = ~surging.any(axis=0) | (self._surging_s > patience_s)
             witnesses.remember(rms_v[:, part][:, ordinary])
         return {
             index: _Surge(start_s, evidence[index], supply, before_kv, was_off[index]).part(surged)
@@ -220,7 +223,7 @@ class ShortFinder:
                 surge = earlier.then(surge)
             surge = surge or earlier
             assert surge is not None
-            if surge.evidence.max() == _Evidence.SHORT:
+            if _Evidence.SHORT in surge.evidence:
                 ready[index] = surge
             elif not last and now_s - surge.start_s[-1] < 2 * self._slot_s:
                 self._open[index] = surge
@@ -233,8 +236,8 @@ class ShortFinder:
         given = {}
         for index in sorted({*ready, *self._queued}):
             arcs, new = self._queued.pop(index, None), ready.get(index)
-            if new and new.evidence.max() >= _Evidence.DOUBTFUL:
-                new = new.part(new.evidence >= _Evidence.DOUBTFUL)
+            if new and (of_arc := np.isin(new.evidence, _OF_AN_ARC)).any():
+                new = new.part(of_arc)
                 arcs = arcs.then(new) if arcs else new
             if arcs:
                 given[index] = self._first_arc(index, arcs, now_s, last).strongest()

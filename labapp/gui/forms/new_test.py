@@ -23,6 +23,8 @@ from labapp.rig import (
 from labapp.workflows import start as starting
 from labapp.workflows.rigs import RigFile
 
+_WORST_FIRST = ("fail", "note", "ok")
+
 
 class RigForm(Form):
     """A form that begins with the choice of a rig file."""
@@ -141,7 +143,7 @@ class NewTestForm(RigForm):
             self.findings.addTopLevelItems(
                 [
                     QTreeWidgetItem([f.subject, f.verdict, f.text])
-                    for f in sorted(findings, key=lambda f: f.verdict)
+                    for f in sorted(findings, key=lambda f: _WORST_FIRST.index(f.verdict))
                 ]
             )
             self.findings.show()
