@@ -25,7 +25,6 @@ from labapp.rig import AlarmSettings, ForecastSettings
 from labapp.session import open_session
 from labapp.testlog import Event, Header, State, TestState
 from labapp.testlog.entries import Verdict
-from labapp.testlog.events import StateChanged
 
 _SCORING_THREADS = 2  # running quantiles take most of the time, and free the interpreter
 _BLOCK_RECORDS = 2**14
@@ -115,14 +114,13 @@ def _score(
     test: TestState, records: Records, forecasts: Forecasts, position: int
 ) -> InsulatorResult:
     time_s, index = records.time_s, position - 1
-    changes = [e for e in test.events if isinstance(e, StateChanged) and e.position == position]
     flashovers_s = test.flashovers.times_s(position)
     current_ma = records["rms_ma"][:, index].astype(np.float64)
     for after_s, until_s, _ in test.positions[position].dead_spans:
         current_ma[slice(*np.searchsorted(time_s, [after_s, until_s], "right"))] = np.nan
     current_ma[(np.searchsorted(time_s, flashovers_s, "right") - 1).clip(min=0)] = np.nan
 
-    episodes = find_episodes(changes)
+    episodes = find_episodes(test.positions[position].changes)
     watch, warning = (
         score_alarms(spans_of(episodes, level), flashovers_s, float(time_s[-1]))
         for level in (State.WATCH, State.WARNING)

@@ -21,10 +21,15 @@ class DeadSpan(NamedTuple):
 class Position:
     """An input. Specimens come and go on it."""
 
-    change: StateChanged | None = None  # the latest
+    changes: list[StateChanged] = field(default_factory=list)
     removed: Removed | None = None
     replaced: Replaced | None = None  # since the latest change
     dead_spans: list[DeadSpan] = field(default_factory=list)
+
+    @property
+    def change(self) -> StateChanged | None:
+        """The latest change of its state."""
+        return self.changes[-1] if self.changes else None
 
     @property
     def dead(self) -> DeadSpan | None:
@@ -36,7 +41,8 @@ class Position:
         """Take its next event."""
         match event:
             case StateChanged():
-                self.change, self.replaced = event, None
+                self.changes.append(event)
+                self.replaced = None
                 self._follow_current(event)
             case Removed():
                 self.removed = event
