@@ -205,12 +205,12 @@ def tile_states(window):
     return [tile.state for tile in window.console.tiles.tiles] if window.console else []
 
 
-def paused_session(path, scene, extra=(), **header):
+def paused_session(path, scene, extra=(), before=(), **header):
     """Write a scene as a test that is paused at its end, and return its events."""
     rig, records = scene.rig(), scene.records()
     known = {"origin": "simulated", "rig": rig, "calibration": Calibration.nominal(rig)}
     examples = {"records": records, "forecasts": Forecasts.none(len(rig.names))}
-    events = [*scene.events(), *extra, Paused(time_s=records.time_s[-1])]
+    events = [*before, *scene.events(), *extra, Paused(time_s=records.time_s[-1])]
     with closing(
         Journal.create(path, Header(names=rig.names, **known | header), examples, {})
     ) as journal:

@@ -15,6 +15,7 @@ from labapp.report.facts import Facts, gather
 from labapp.report.pages import Document
 from labapp.report.specimens import currents, outcomes
 from labapp.testlog import AlarmName, Entry, State, TestState, entries
+from labapp.testlog.entries import Removed, Restored
 from labapp.testlog.events import Check, Cleared, Fault, PossibleFlashover, Refused, VoltageChanged
 from labapp.testlog.sentences import heading
 
@@ -132,10 +133,13 @@ def _interruptions(document: Document, facts: Facts) -> None:
     document.heading("Interruptions, deviations and faults")
     test = facts.test
     rows = [(gap.from_s, test.name(0), gap.text) for gap in test.energised_clock.gaps]
+    # A specimen that was disconnected on purpose has no open lead.
+    alarmed = {id(alarm.event) for alarm in test.alarms.all}
     rows += [
         (event.time_s, test.name(event.position), event.text)
         for event in test.events
-        if isinstance(event, Fault | PossibleFlashover | VoltageChanged)
+        if isinstance(event, PossibleFlashover | VoltageChanged | Removed | Restored)
+        or (isinstance(event, Fault) and id(event) in alarmed)
         # Its end gives its length and its extremes.
         or (isinstance(event, Cleared) and event.fault == AlarmName.DEVIATION)
     ]

@@ -11,7 +11,7 @@ from labapp.report.facts import gather
 from labapp.rig import Sheet
 from labapp.session import write_session
 from labapp.testlog import Header
-from labapp.testlog.entries import Replaced
+from labapp.testlog.entries import Removed, Replaced
 from labapp.testlog.events import ClockMoved
 from scenes import Scene
 from support import calm, paused_session, records_of, report_text
@@ -84,3 +84,11 @@ def test_an_arc_that_the_stream_broke_off_is_not_given_a_whole_length(
     scene.short_ma[0, scene.during(start_s, start_s + 0.42)] = 5000
     paused_session(tmp_path / "s.h5", scene)
     assert said in report_text(cli, tmp_path / "s.h5")
+
+
+def test_a_specimen_that_was_disconnected_on_purpose_is_no_fault(tmp_path, cli):
+    scene, path = Scene(60), tmp_path / "s.h5"
+    scene.open(0, 30)
+    paused_session(path, scene, before=[Removed(time_s=25, position=1, by="Ana")])
+    text = report_text(cli, path).split("deviations and faults")[1].split("Alarms")[0]
+    assert ("Disconnected by Ana" in text, "Check this" in text) == (True, False)
