@@ -17,6 +17,15 @@ _URGENCY: dict[str, int] = {
 }
 _FAULT_URGENCY = 2
 _OPEN_LEADS = (AlarmName.OPEN_LEAD, AlarmName.POSSIBLE_OPEN_LEAD)
+FROM_RECORDS = (
+    State.WATCH,
+    State.WARNING,
+    *_OPEN_LEADS,
+    AlarmName.STUCK,
+    AlarmName.CLIPPING,
+    AlarmName.NO_VOLTAGE,
+    AlarmName.DEVIATION,
+)
 _OUTLIVE_A_SPECIMEN = (AlarmName.POSSIBLE_FLASHOVER, AlarmName.FORECASTER)
 
 Key = tuple[int, str]  # a position, and the name of an alarm

@@ -70,6 +70,7 @@ def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, win
     assert again.console.phase == "recording"
     window.control.launch.child.process.kill()
     qtbot.waitUntil(lambda: "recorder has stopped" in again.console.banner.text(), timeout=LONG_MS)
+    assert again.console.timeline.stale  # so no forecast is drawn ahead
     count = again.console.timeline.count
     again.do["resume"].trigger()
     qtbot.waitUntil(lambda: again.console.timeline.count > count, timeout=LONG_MS)

@@ -39,6 +39,7 @@ class RecorderWatch:
         if not self.recording:
             self.status = None
         self._silenced &= self.unwatched
+        timeline.stale = self.stale
 
     @property
     def recording(self) -> bool:

@@ -12,7 +12,6 @@ from labapp.core.queues import drain
 from labapp.monitor.pipeline import Monitor
 from labapp.rig import AlarmSettings
 from labapp.session import open_session
-from labapp.testlog import Phase
 from labapp.workflows.viewing.feed import SessionFeed, Update
 from labapp.workflows.viewing.forecasts import KeptForecasts
 from labapp.workflows.viewing.replay import Replay
@@ -46,6 +45,7 @@ class Timeline:
         self._forecasts = KeptForecasts(path, len(header.names), monitor is not None)
         self.replay = None if live else Replay(self.log, monitor is not None)
         self.now_s = 0.0
+        self.stale = False  # live, but no records come; whoever watches the recorder sets it
         self.received_at = time.monotonic()
         self._feed = SessionFeed(path, live or self.log.ended, len(self.log.events), monitor)
         self._feed.start()
@@ -133,8 +133,8 @@ class Timeline:
         """Return the forecast in force at the cursor: one row, or none."""
         # A fast simulation's monitor runs a little behind its records.
         age_s = HORIZONS_S[-1] if self.live else _FRESH_FORECAST_S
-        if self.over or (self.live and self.log.phase is not Phase.RECORDING):
-            age_s = 0
+        if self.over or self.stale:
+            return Forecasts.none(len(self.header.names))
         return self.forecasts(self.now_s - age_s, self.now_s).rows(slice(-1, None))
 
     def _take(self, update: Update) -> None:
