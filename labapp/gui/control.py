@@ -64,8 +64,7 @@ class Control(QObject):
 
     def resume(self, timeline: Timeline) -> None:
         """Carry a test on."""
-        by = self._operator.name or log.default_name(timeline.log)
-        self._follow(Launch.resume(timeline.path, by))
+        self._follow(Launch.resume(timeline.path, self._operator.name))
 
     def pause(self, timeline: Timeline) -> None:
         """Ask who and why, and pause."""

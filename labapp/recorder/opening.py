@@ -109,7 +109,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
     }
     journal = stack.enter_context(closing(Journal.create(request.path, header, examples, notes)))
     _lock(request.path, stack)
-    by, now = request.by or sheet.operator, clock_now()
+    by, now = request.by or sheet.default_name(), clock_now()
     events: list[Event] = [Started(clock=now, rig_name=rig.name, by=by, entered_at=now)]
     events += _new_plan(request, Planned(), 0.0, by)
     events += [Check(subject=f.subject, causes=f.causes) for f in findings if f.verdict != "ok"]
@@ -180,7 +180,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
     journal.add_columns(hardware.example())
-    first_s, by, now = 0.0, request.by, clock_now()
+    first_s, by, now = 0.0, request.by or header.sheet.default_name(), clock_now()
     events: list[Event] = []
     if count:
         # A clock that was set back shortens the gap, but cannot turn time round.

@@ -1,5 +1,6 @@
 """Who runs a test, by what procedure, and on which specimens."""
 
+import getpass
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -30,6 +31,13 @@ class Sheet(Section):
     operator: str = ""
     procedure: str = ""
     specimens: dict[str, Specimen] = Field(default_factory=dict)
+
+    def default_name(self) -> str:
+        """Return whom to put on an entry that must not wait for a name to be typed."""
+        try:
+            return self.operator.strip() or getpass.getuser()
+        except (OSError, KeyError, ImportError):  # an account with no name
+            return "unnamed user"
 
     def narrow(self, rig: Rig) -> Rig:
         """Return the rig with only the positions in use. With no specimens listed, that is all."""

@@ -11,7 +11,7 @@ from labapp.gui.operator_name import Operator
 from labapp.gui.theme import Theme, sign
 from labapp.gui.widgets import button, choice, label, table
 from labapp.testlog import Alarm
-from labapp.testlog.alarms import NEVER_SHELVED
+from labapp.testlog.alarms import FROM_RECORDS, NEVER_SHELVED
 from labapp.testlog.commands import LONGEST_SHELF_MIN, Shelve, Unshelve
 from labapp.workflows import log
 from labapp.workflows.viewing.recorder_watch import RecorderWatch
@@ -77,7 +77,7 @@ class AlarmPanel(QWidget):
         self._waiting = list(test.alarms.unacknowledged) if is_open else []
         self.heading.setText(f"Alarms: {len(self._waiting)} new" if self._waiting else "Alarms")
         self.acknowledge.setEnabled(bool(self._waiting) or self._watch.own_alarm)
-        drawn = (len(test.events), theme, is_open, self._timeline.over)
+        drawn = (len(test.events), theme, is_open, self._timeline.over, self._watch.stale)
         if drawn == self._drawn:
             return
         self._drawn, selected = drawn, self._selected()
@@ -113,7 +113,7 @@ class AlarmPanel(QWidget):
         self.acknowledge.setEnabled(False)
         waiting, self._waiting = self._waiting, []
         if waiting:
-            by = self._operator.name or log.default_name(self._timeline.log)
+            by = self._operator.name or self._timeline.header.sheet.default_name()
             try:
                 log.acknowledge(self._timeline.path, waiting, by, PATIENCE_S)
             except UserError as error:
@@ -135,14 +135,17 @@ class AlarmPanel(QWidget):
 
     def _line(self, alarm: Alarm, theme: Theme, new: bool) -> QTreeWidgetItem:
         test, over = self._timeline.test, self._timeline.over
-        now = "open at the end" if over else "active"
+        # With no records, nobody knows whether what they showed still holds.
+        unknown = self._watch.stale and alarm.name in FROM_RECORDS
+        up = "not measured now" if unknown else "active"
+        now = "open at the end" if over else up
         if alarm.cleared_s is not None:
             now = f"cleared at {hms(alarm.cleared_s)}"
         if (shelf := test.alarms.shelves.get((alarm.position, alarm.name))) and not over:
-            now = f"{'active' if alarm.active else 'cleared'}, shelved until {hms(shelf.until_s)}"
+            now = f"{up if alarm.active else 'cleared'}, shelved until {hms(shelf.until_s)}"
         cells = [hms(alarm.raised_s), test.name(alarm.position), sign(alarm.name)]
         line = QTreeWidgetItem([*cells, f"NEW, {now}" if new else now, alarm.event.text])
-        if new or (alarm.active and not over):
+        if new or (alarm.active and not (over or unknown)):
             back, text = theme.colours(alarm.name)
             line.setBackground(2, QColor(back))
             line.setForeground(2, QColor(text))

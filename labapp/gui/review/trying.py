@@ -26,7 +26,7 @@ def edit_limits(
     timeline, window = console.timeline, console.window()
 
     def apply(alarms: AlarmSettings) -> None:
-        by = operator.name or log.default_name(timeline.log)
+        by = operator.name or timeline.header.sheet.default_name()
         log.give(timeline.path, made(ChangeLimits, by=by, alarms=alarms), PATIENCE_S)
 
     def attempt(alarms: AlarmSettings) -> None:
