@@ -65,6 +65,8 @@ def parse_number(text: str, what: str) -> float:
     (0.125, 1200.0)
     """
     plain = re.sub(r"\s", "", text)
+    if not plain:
+        raise UserError(f"{what}: type a number.")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
         point, whole = plain.replace(",", "."), plain.replace(",", "")
         raise UserError(f"{what}: {plain} could be {point} or {whole}. Type one of those.")

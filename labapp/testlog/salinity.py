@@ -78,7 +78,7 @@ def salinity_step(
     elif 0 < reading <= _TABLE_KG_M3[-1]:
         values = {"salinity_kg_m3": reading}
     else:
-        raise UserError(f"A salinity of {reading:g} kg/m³ is outside 0 to {_TABLE_KG_M3[-1]}.")
+        raise UserError(f"A salinity must be above 0 and at most {_TABLE_KG_M3[-1]} kg/m³.")
     return made(SalinityStep, **values, pressure_bar=pressure_bar, flow_ml_s=flow_ml_s)
 
 
