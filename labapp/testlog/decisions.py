@@ -24,6 +24,7 @@ _OF_A_SPECIMEN = (
     entries.Restored,
 )
 _SAME_FLASHOVER_S = 1.0  # times are shown and typed in whole seconds
+_LIKELY_SAME_S = 60.0  # a time from memory, or from a watch, is no better
 _LONGEST_NAME = 100
 
 
@@ -81,7 +82,7 @@ def _entry_for(command: Signed, test: TestState, now_s: float) -> Entry:
         case commands.ChangeLimits():
             return _limits(command.alarms, test)
         case Enter():
-            return _logbook_entry(command.entry, command.at_s, test)
+            return _logbook_entry(command, test)
     raise UserError("That is not a command that this version of labapp knows.")
 
 
@@ -124,15 +125,19 @@ def _limits(new: AlarmSettings, test: TestState) -> Entry:
     )
 
 
-def _logbook_entry(entry: LogbookEntry, at_s: float | None, test: TestState) -> Entry:
+def _logbook_entry(command: Enter, test: TestState) -> Entry:
+    entry, at_s = command.entry, command.at_s
     _check_position(entry.position, test, least=1 if isinstance(entry, _OF_A_SPECIMEN) else 0)
     if at_s is not None and not 0 <= at_s <= test.end_s:
         raise UserError(f"The test time runs from 0:00:00 to {hms(test.last_s)}.")
     old = _corrected(entry, test)
+    specimen_id = _specimen_id(command, old, test)
     if at_s is None:
         at_s = old.time_s if old else _present_s(entry, test)
+        entry = entry.model_copy(update={"happened_at": old.happened_at if old else None})
+    entry = entry.model_copy(update={"time_s": at_s, "specimen_id": specimen_id})
     # Only labapp itself gives causes and sentences.
-    changes: dict[str, Any] = {"time_s": at_s, "causes": (), "as_written": ""}
+    changes: dict[str, Any] = {"causes": (), "as_written": ""}
     match entry:
         case entries.Note(note=text) | entries.Inspection(findings=text) if not text.strip():
             raise UserError("The text is empty.")
@@ -140,14 +145,18 @@ def _logbook_entry(entry: LogbookEntry, at_s: float | None, test: TestState) -> 
             raise UserError("A verdict needs the criterion that it was judged by.")
         case entries.Replaced() if old and old.position != entry.position:
             raise UserError("Withdraw that replacement, and enter one for the right position.")
-        case entries.Described() if not old:
-            # What is left empty stays as it was.
-            was = test.mount_at(entry.position, at_s).specimen
-            if not (given := entry.specimen.model_dump(exclude_defaults=True)):
+        case entries.Described():
+            mount, given = test.mount_of(entry), entry.specimen.model_dump(exclude_defaults=True)
+            if not given:
                 raise UserError("Give the specimen's serial, type, material or creepage.")
-            changes["specimen"] = was.model_copy(update=given)
+            # A replacement that is entered later, and dated earlier, must not take it over.
+            changes["specimen_id"] = mount.id
+            if not old:  # what is left empty stays as it was
+                changes["specimen"] = mount.specimen.model_copy(update=given)
         case entries.Verdict():
-            changes["time_s"] = changes["at_s"] = _flashover_time_s(entry, at_s, test)
+            changes["time_s"] = changes["at_s"] = _flashover_time_s(
+                entry, at_s, command.reason, test
+            )
         case entries.Withdrawn() if old:
             changes |= {"time_s": test.last_s, "position": old.position, "was": old.kind}
         case entries.Restored() if not test.positions[entry.position].removed:
@@ -155,6 +164,19 @@ def _logbook_entry(entry: LogbookEntry, at_s: float | None, test: TestState) -> 
         case entries.SalinityStep() | entries.SwitchOff():
             changes["position"] = 0
     return entry.model_copy(update=changes)
+
+
+def _specimen_id(command: Enter, old: Entry | None, test: TestState) -> str:
+    """Return the specimen that an entry names, or that the entry which it corrects did."""
+    entry = command.entry
+    if isinstance(entry, entries.Replaced):
+        return old.specimen_id if old else command.id
+    if entry.specimen_id:
+        if not entry.position or test.mount_of(entry).id != entry.specimen_id:
+            raise UserError(f"{test.name(entry.position)} has had no such specimen.")
+        return entry.specimen_id
+    same = old and old.position == entry.position and command.at_s is None
+    return old.specimen_id if old and same else ""
 
 
 def _present_s(entry: LogbookEntry, test: TestState) -> float:
@@ -186,7 +208,9 @@ def _corrected(entry: LogbookEntry, test: TestState) -> Entry | None:
     return old
 
 
-def _flashover_time_s(verdict: entries.Verdict, typed_s: float, test: TestState) -> float:
+def _flashover_time_s(
+    verdict: entries.Verdict, typed_s: float, reason: str, test: TestState
+) -> float:
     """Return the exact time of the flashover that a verdict is about."""
     position, at_s = verdict.position, typed_s if verdict.at_s is None else verdict.at_s
     if verdict.verdict != "rejected" and not position:
@@ -196,6 +220,12 @@ def _flashover_time_s(verdict: entries.Verdict, typed_s: float, test: TestState)
     if nearest and abs(nearest.at_s - at_s) <= _SAME_FLASHOVER_S:
         return nearest.at_s
     if verdict.verdict == "marked" and 0 <= at_s <= test.end_s:
+        logged = nearest and (nearest.stands or nearest.unsettled)
+        if nearest and logged and abs(nearest.at_s - at_s) <= _LIKELY_SAME_S and not reason.strip():
+            raise UserError(
+                f"The log has a flashover, or a possible one, at {hms(nearest.at_s)} already. If "
+                "this is another, give a reason."
+            )
         return at_s
     listed = ", ".join(hms(case.at_s) for case in cases[-10:]) or "none"
     raise UserError(f"{test.name(position)} has no flashover at {hms(at_s)}. It has: {listed}.")

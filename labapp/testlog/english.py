@@ -77,6 +77,7 @@ EVENTS: dict[str, str] = {
     ),
     # Around the sentences
     "signature": "{by:|Name not recorded}{entered:?, {entered}}{later:?, after the end}",
+    "subject": "{name}{serial:?, serial {serial}}",
     "flashed over": "Flashover at {at_s:hms}, after {energised_s:hms} energised",
     "unsettled": "Possible flashover at {at_s:hms}, not settled",
     "no current": "No current flows.",
@@ -88,8 +89,8 @@ EVENTS: dict[str, str] = {
 _ARC = "for {unfinished:?at least }{length_ms:,.0f} ms{before_kv:? at {before_kv:.3g} kV}"
 _LEVEL = "{clipped:?at least }{level_ma:.3g} mA"
 _SWUNG = (
-    "the current swung by over {percent:g} % in {swung_s:.0f} of the last {window_s:g} s, at a "
-    f"level of {_LEVEL}"
+    "the current swung by over {percent:g} % in {swung_s:.0f} of the last {window_s:g} s"
+    f"{{level_ma:?, at a level of {_LEVEL}}}"  # there is none just after an outage
 )
 _DISTORTED = "resistive, with a 3rd harmonic over {harmonic_percent:g} %"
 _OUTSIDE = "It has been outside ±{tolerance_percent:g} % since {from_s:hms}."
@@ -240,5 +241,5 @@ CAUSES: dict[Why, str] = {
     Why.NO_COPY_FOLDER: "The folder {folder} is not there.",
 }
 
-# States, alarms, kinds and verdicts. Their codes are English words, so none needs a line here.
-WORDS: dict[str, str] = {}
+# States, alarms, kinds and verdicts. Their codes are English words, so few need a line here.
+WORDS: dict[str, str] = {Kind.VERDICT: "flashover verdict", Kind.RESULT: "verdict"}

@@ -24,10 +24,12 @@ class Entry(Event):
     by: Text = ""
     entered_at: AwareDatetime | None = None
     entered_s: float | None = None
+    happened_at: AwareDatetime | None = None  # if it was back-dated to a time with no records
     later: bool = False  # it was made after the test had ended
     reason: Text = ""
     corrects: int | None = None  # the number of the entry that it replaces
     command_id: Text = ""  # so that a command which comes twice is obeyed once
+    specimen_id: Text = ""  # of its specimen; with none, it is about the one mounted at its time
 
 
 class Started(Entry):
@@ -176,7 +178,7 @@ class Result(Entry):
 
 
 class Described(Entry):
-    """What the specimen mounted at this time is, where the test sheet is silent or wrong."""
+    """What a specimen is, where the test sheet is silent or wrong."""
 
     kind = Kind.SPECIMEN
 

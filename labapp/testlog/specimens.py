@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from labapp.rig import Specimen
 from labapp.testlog.clocks import Stops
@@ -10,12 +10,15 @@ from labapp.testlog.entries import Described, Entry, Replaced
 from labapp.testlog.flashovers import Case
 from labapp.testlog.sentences import phrase
 
+FIRST_SPECIMEN = "first"  # the id of the one that a position began with
+
 
 @dataclass(frozen=True)
 class Mount:
     """One specimen on one position, from a test time until the next is mounted."""
 
     position: int
+    id: str  # it stays the same when its replacement is corrected
     specimen: Specimen
     from_s: float = 0.0
     until_s: float = math.inf
@@ -30,15 +33,12 @@ def mounts_of(position: int, first: Specimen, standing: Sequence[Entry]) -> list
     own = [entry for entry in standing if entry.position == position]
     # Of two replacements at one time, the first was never energised, but it was mounted.
     replacements = sorted((e for e in own if isinstance(e, Replaced)), key=lambda e: e.time_s)
-    starts = [(0.0, first), *((each.time_s, each.specimen) for each in replacements)]
-    ends_s = [*(each.time_s for each in replacements), math.inf]
-    mounts = []
-    for (from_s, specimen), until_s in zip(starts, ends_s, strict=True):
-        for entry in own:
-            if isinstance(entry, Described) and from_s <= entry.time_s < until_s:
-                specimen = entry.specimen
-        mounts.append(Mount(position, specimen, from_s, until_s))
-    return mounts
+    mounts = [Mount(position, FIRST_SPECIMEN, first)]
+    for each in replacements:
+        mounts[-1] = replace(mounts[-1], until_s=each.time_s)
+        mounts.append(Mount(position, each.specimen_id, each.specimen, each.time_s))
+    described = {e.specimen_id: e.specimen for e in own if isinstance(e, Described)}
+    return [replace(mount, specimen=described.get(mount.id, mount.specimen)) for mount in mounts]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The state of a test: a pure function of its log and of how far its records have come.
 
-The recorder, the window, the report, the command line and the API all ask this, and none of them
-goes through the events to find out for itself.
+The recorder, the window, the report, the command line and the API all ask this. They go through
+the events only to list them.
 """
 
 from collections.abc import Iterable
 
+from labapp.core import UserError
 from labapp.rig import AlarmSettings, Specimen
 from labapp.testlog import entries
 from labapp.testlog.alarms import Alarm, AlarmList
@@ -151,6 +152,25 @@ class TestState:
         """Return the specimen that was on a position at a time."""
         return next(mount for mount in self.mounts(position) if mount.holds(max(time_s, 0)))
 
+    def mount_of(self, entry: Entry) -> Mount:
+        """Return the specimen that an entry on a position is about."""
+        named = (m for m in self.mounts(entry.position) if m.id and m.id == entry.specimen_id)
+        return next(named, None) or self.mount_at(entry.position, entry.time_s)
+
+    def mount_of_serial(self, position: int, serial: str) -> Mount:
+        """Return the specimen that somebody means by a serial, or raise UserError."""
+        mounts = self.mounts(position)
+        for mount in reversed(mounts):
+            if mount.specimen.serial.casefold() == serial.strip().casefold():
+                return mount
+        listed = ", ".join(filter(None, (mount.specimen.serial for mount in mounts))) or "none"
+        raise UserError(f"{self.name(position)} has had no serial {serial!r}. It has: {listed}.")
+
+    def subject(self, entry: Entry) -> str:
+        """Return an entry's position, with the serial of the specimen if that is known."""
+        serial = self.mount_of(entry).specimen.serial if entry.position else ""
+        return phrase("subject", name=self.name(entry.position), serial=serial)
+
     def outcomes(self) -> list[Outcome]:
         """Return every specimen's outcome, by position and then in order of time."""
         return [self.outcome(m) for position in self.positions for m in self.mounts(position)]
@@ -164,7 +184,11 @@ class TestState:
             Stops([*self.energised_clock.stopped, *self._without_current(position)]),
             [case for case in self.flashovers.standing(position) if mount.holds(case.at_s)],
             [c for c in unsettled if c.position in (0, position) and mount.holds(c.at_s)],
-            [e for e in self._logbook.values() if e.position == position and mount.holds(e.time_s)],
+            [
+                e
+                for e in self._logbook.values()
+                if e.position == position and self.mount_of(e) == mount
+            ],
         )
 
     def _without_current(self, position: int) -> list[Span]:

@@ -1,16 +1,17 @@
 """Writing in a test's log, whether it is being recorded, is paused or has been sealed."""
 
-import getpass
 import time
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from labapp.core import UserError, hms, local_now
 from labapp.formats.units import parse_duration, parse_test_time
 from labapp.recorder import client
 from labapp.session import has_journal, open_session
 from labapp.session.writer import copy_session
-from labapp.testlog import Alarm, Phase, TestState
+from labapp.testlog import Alarm, TestState
 from labapp.testlog.commands import Acknowledge, Command, made
 
 PATIENCE_S = 30.0  # a recorder that is starting or sealing can take that long to answer
@@ -51,34 +52,33 @@ def needs_sealing(path: Path) -> bool:
     return unsealed and not client.is_recording(path)
 
 
-def default_name(test: TestState | None) -> str:
-    """Return whom to put on an acknowledgement, which must never wait for a name to be typed."""
-    if test and test.header.sheet.operator.strip():
-        return test.header.sheet.operator
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError, ImportError):  # an account with no name
-        return "unnamed user"
+class When(NamedTuple):
+    """When something happened. With neither value, it is now."""
+
+    at_s: float | None = None
+    clock: datetime | None = None  # only if nothing has been recorded since before then
 
 
-def parse_when(text: str, test: TestState, what: str, needs_unit: bool = False) -> float | None:
-    """Return the test time in "1:30" or "10 min ago", and None for now.
+def parse_when(text: str, test: TestState, what: str, needs_unit: bool = False) -> When:
+    """Return the time in "1:30" or "10 min ago".
 
     On the command line a bare number is seconds. In a form it may mean hours, so it `needs_unit`.
     """
     text = text.strip().lower()
     if text in ("", "now"):
-        return None
+        return When()
     if not text.endswith("ago"):
         if needs_unit and text.replace(".", "").replace(",", "").isdecimal() and text != "0":
             raise UserError(f"{what} give the unit too, as in {text}s, or write it like 1:30.")
-        return parse_test_time(text, what)
-    ago_s = parse_duration(text.removesuffix("ago"), what)
+        return When(parse_test_time(text, what))
+    ago_s, now = parse_duration(text.removesuffix("ago"), what), local_now()
     # Test time stands while nothing is recorded, but the operator goes by the clock.
     last_record = test.wall_clock.at(test.last_s)
-    if test.phase is not Phase.RECORDING and last_record and last_record.tzinfo:
-        stood_s = max((local_now() - last_record).total_seconds(), 0)
-        ago_s = max(ago_s - stood_s, 0)
+    if last_record and last_record.tzinfo:
+        stood_s = max((now - last_record).total_seconds(), 0)
+        if ago_s < stood_s:
+            return When(test.end_s, now - timedelta(seconds=ago_s))
+        ago_s -= stood_s
     if ago_s > test.last_s:
         raise UserError(f"{what} the test time runs from 0:00:00 to {hms(test.last_s)}.")
-    return round(test.last_s - ago_s, 3)
+    return When(round(test.last_s - ago_s, 3))

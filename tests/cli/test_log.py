@@ -5,15 +5,17 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 
 import h5py
 import numpy as np
 import pytest
 
 from labapp import api
-from labapp.core import UserError
+from labapp.core import UserError, local_now
 from labapp.recorder.client import give
-from labapp.session import has_journal, journal_folder
+from labapp.session import Journal, has_journal, journal_folder
 from labapp.testlog import Kind, entries
 from labapp.testlog.commands import Enter
 from scenes import Scene
@@ -21,6 +23,7 @@ from support import (
     SHORT_SEED,
     labapp,
     of_the_monitor,
+    paused_session,
     report_text,
     short_rig,
     start,
@@ -97,6 +100,34 @@ def test_every_entry_is_taken_in_every_phase(recording, cli, phase):
         assert sealed.items() < checksums(path).items()
         assert cli("verify", path, "--json").json["sealed"]
         assert sorted(file.name for file in path.parent.glob("*s.h5*")) == ["s.h5"]
+
+
+def test_a_finding_goes_to_the_serial_given_and_a_correction_keeps_its_position(tmp_path, cli):
+    paused_session(path := tmp_path / "s.h5", Scene(20))
+    cli("log", path, "specimen", "--position", 2, "--serial", "OLD", "--by", "Ana")
+    cli("log", path, "replace", "--position", 2, "--serial", "NEW", "--at", 10, "--by", "Ana")
+    verdict = ("log", path, "verdict", "fail", "--by", "Ana", "--criterion")
+    said = cli(*verdict, "Punktured", "--position", 2, "--serial", "OLD").out
+    assert "P2, serial OLD: Failed" in said
+    number = said.split(",")[0].removeprefix("Entry ")
+    assert "P2, serial OLD: Failed" in cli(*verdict, "Punctured", "--corrects", number).out
+    assert "P2, serial NEW: Failed" in cli(*verdict, "Eroded", "--position", 2).out
+    assert cli(*verdict, "Eroded", "--serial", "OLD").refused("--position")
+
+
+@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("ago_s", [30, 110])
+def test_so_long_ago_goes_by_the_clock_while_nothing_is_recorded(tmp_path, cli, killed, ago_s):
+    path, started = tmp_path / "s.h5", local_now() - timedelta(seconds=120)
+    paused_session(path, Scene(20), started=started)
+    if killed:
+        with closing(Journal(path, write=True)) as journal:
+            journal.commit({}, [entries.Resumed(clock=started)], {})
+    before = local_now()
+    assert cli("log", path, "note", "Drip", "--at", f"{ago_s} s ago", "--by", "Ana").status == 0
+    test = api.load(path).test
+    then = test.wall_clock.of(test.logbook[0]) + timedelta(seconds=ago_s)
+    assert before - timedelta(seconds=2) <= then <= local_now()
 
 
 def test_a_replacement_and_a_switch_off_act_live_as_in_a_backtest(recording, cli):

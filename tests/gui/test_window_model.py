@@ -40,6 +40,7 @@ def test_a_paused_test_shows_nothing_as_measured(window, paused):
     assert (texts(first), first.reason.text()) == (["—", "", ""], "The test is paused.")
     assert texts(second) == ["—", "", "Not measured now"]
     assert window.console.energised.text() == "Energised 0:02:10"
+    assert "not measured now" in window.console.alarms.lines.topLevelItem(0).text(3)
 
 
 def test_rejecting_marking_and_replacing_change_the_tiles(window, paused, qtbot):
@@ -63,6 +64,33 @@ def test_rejecting_marking_and_replacing_change_the_tiles(window, paused, qtbot)
     fill(window, by="Bea")
     qtbot.waitUntil(lambda: tiles[1].serial.text() == "NEW")
     assert window.operator.name == "Bea"
+
+
+def test_a_form_shows_which_specimen_it_is_about(window, paused, qtbot, cli):
+    cli("log", paused, "replace", "--position", 2, "--serial", "NEW", "--at", 135, "--by", "Ana")
+    cli("log", paused, "end", "--by", "Ana")
+    window.replay(paused, 1)
+    qtbot.waitUntil(lambda: not window.console.timeline.loading)
+    logbook = window.console.logbook
+    logbook.buttons[entries.Result].click()
+    form_of(window).position.setCurrentText("P2")
+    assert form_of(window).specimen.currentText() == "NEW, from 0:02:15"
+    fill(window, criterion="Withstood")
+    logbook.specimen_actions[entries.Described].trigger()
+    form_of(window).position.setCurrentText("P2")
+    assert fill(window, press=False, when="0:01").serial.text() == "OLD"
+    fill(window, material="Glass")
+    old, new = api.load(paused).test.outcomes()[1:3]
+    assert (old.mount.specimen.serial, old.mount.specimen.material) == ("OLD", "Glass")
+    assert [entry.kind for entry in new.entries] == ["replaced", "result"]
+
+
+def test_a_salinity_can_be_typed_as_it_is(window, paused):
+    window.console.logbook.buttons[entries.SalinityStep].click()
+    assert "or a meter" in fill(window).message.text()
+    assert "not both" in fill(window, salinity="14", conductivity="2").message.text()
+    fill(window, conductivity="")
+    assert api.load(paused).test.salinity_at(999) == 14
 
 
 def test_a_shelf_is_signed_and_can_be_lifted(window, paused, qtbot):

@@ -104,3 +104,9 @@ def test_a_value_of_zero_is_shown_and_a_missing_one_is_not():
 def test_text_that_a_file_could_not_hold_is_cleaned():
     assert entries.Note(note="a\0b\udc80").note == "ab?"
     assert entries.Replaced(specimen={"serial": "a\0b"}).specimen.serial == "ab"
+
+
+def test_arcing_just_after_an_outage_gives_no_level():
+    swings = {"percent": 1.2, "swung_s": 50, "window_s": 90}
+    said = [explain([cause(Why.UNSTEADY, **swings, level_ma=ma)]) for ma in (float("nan"), 0.25)]
+    assert [text.split("last 90 s")[1] for text in said] == [".", ", at a level of 0.25 mA."]

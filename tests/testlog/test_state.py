@@ -120,6 +120,43 @@ def test_a_replacement_can_be_back_dated_corrected_and_withdrawn():
     assert test.mounts(1)[0].specimen.type == "Pin"
 
 
+def test_a_description_stays_with_its_specimen_however_the_replacements_change():
+    def serials():
+        return [mount.specimen.serial for mount in test.mounts(2)]
+
+    test = at(99)
+    enter(test, entries.Described(position=2, specimen={"serial": "first"}))
+    enter(test, entries.Replaced(position=2, specimen={"serial": "?"}), at_s=50)
+    assert serials() == ["first", "?"]
+    enter(test, entries.Described(position=2, specimen={"serial": "second"}), at_s=55)
+    enter(test, entries.Replaced(position=2, specimen={}, corrects=1), at_s=60)
+    assert serials() == ["first", "second"]
+    enter(test, entries.Withdrawn(corrects=3))
+    assert serials() == ["first"]
+
+
+def test_a_finding_can_name_a_specimen_that_has_been_taken_out():
+    test = at(99)
+    enter(test, entries.Replaced(position=1, specimen={"serial": "new"}), at_s=50)
+    old = test.mount_of_serial(1, " OLD")
+    found = enter(test, entries.Inspection(position=1, findings="Punktured", specimen_id=old.id))
+    assert (found.time_s, test.subject(found)) == (99, "P1, serial old")
+    mended = enter(test, entries.Inspection(position=1, findings="Punctured", corrects=1))
+    assert test.outcomes()[0].entries == [mended]
+    with pytest.raises(UserError, match="It has: old, new"):
+        test.mount_of_serial(1, "other")
+    with pytest.raises(UserError, match="no such specimen"):
+        enter(test, entries.Inspection(position=2, findings="A", specimen_id=test.mounts(1)[1].id))
+
+
+def test_marking_a_flashover_beside_one_that_is_logged_takes_a_reason():
+    test, mark = at(99, [flashover(50)]), entries.Verdict(position=1, verdict="marked")
+    with pytest.raises(UserError, match="at 0:00:50 already"):
+        enter(test, mark, at_s=53)
+    give(test, Enter, entry=mark, at_s=53, reason="Two bangs")
+    assert test.flashovers.times_s(1) == [50, 53]
+
+
 def test_what_is_said_just_after_a_replacement_is_about_the_new_specimen():
     test = at(99)
     enter(test, entries.Replaced(position=1, specimen={}))

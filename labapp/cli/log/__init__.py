@@ -24,6 +24,7 @@ log = App(
     '`labapp log S.h5 note "Nozzle 2 drips" --by Ana`.',
 )
 FreeText = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Serial = Annotated[str, Parameter(help="Which specimen, if not the one mounted at that time.")]
 
 
 def subcommand_first(arguments: Sequence[str]) -> list[str]:
@@ -67,7 +68,7 @@ def list_(session: Path, /, *, json: bool = False) -> None:
 
 
 @log.command
-def note(session: Path, text: FreeText, /, *, position: int = 0, who: WhoAndWhen) -> None:
+def note(session: Path, text: FreeText, /, *, position: int | None = None, who: WhoAndWhen) -> None:
     """Write a note, on the whole chamber or on one position."""
     enter(session, who, "note", position=position, note=text.strip())
 
@@ -102,6 +103,7 @@ def esdd(
     /,
     *,
     position: int,
+    serial: Serial = "",
     meter: Meter = NO_READING,
     volume: str,
     area: str,
@@ -113,16 +115,31 @@ def esdd(
 
     sizes = parse_number(volume, "--volume"), parse_number(area, "--area")
     deposit = salt_deposit(meter.reading(), *sizes)
-    give_entry(session, who, deposit.model_copy(update={"position": position}))
+    give_entry(session, who, deposit, position=position, serial=serial)
 
 
 @log.command
 def inspection(
-    session: Path, text: FreeText, /, *, position: int, erosion: str | None = None, who: WhoAndWhen
+    session: Path,
+    text: FreeText,
+    /,
+    *,
+    position: int,
+    serial: Serial = "",
+    erosion: str | None = None,
+    who: WhoAndWhen,
 ) -> None:
     """Log what a specimen looks like, with its deepest erosion in mm."""
     erosion_mm = typed_number(erosion, "--erosion")
-    enter(session, who, "inspection", position=position, findings=text, erosion_mm=erosion_mm)
+    enter(
+        session,
+        who,
+        "inspection",
+        position=position,
+        serial=serial,
+        findings=text,
+        erosion_mm=erosion_mm,
+    )
 
 
 @log.command
@@ -147,11 +164,20 @@ def verdict(
     /,
     *,
     criterion: str,
-    position: int = 0,
+    position: int | None = None,
+    serial: Serial = "",
     who: WhoAndWhen,
 ) -> None:
     """Say whether a specimen, or with no position the whole test, met a criterion."""
-    enter(session, who, "result", position=position, passed=result == "pass", criterion=criterion)
+    enter(
+        session,
+        who,
+        "result",
+        position=position,
+        serial=serial,
+        passed=result == "pass",
+        criterion=criterion,
+    )
 
 
 @log.command

@@ -11,7 +11,15 @@ if TYPE_CHECKING:
     from labapp.testlog.entries import Entry
 
 
-def enter(session: Path, who: WhoAndWhen, kind: str, reason: str = "", **values: object) -> None:
+def enter(
+    session: Path,
+    who: WhoAndWhen,
+    kind: str,
+    reason: str = "",
+    position: int | None = 0,
+    serial: str = "",
+    **values: object,
+) -> None:
     """Make an entry of a kind from what was typed."""
     from labapp.testlog import Entry, Kind
     from labapp.testlog.commands import made
@@ -19,18 +27,35 @@ def enter(session: Path, who: WhoAndWhen, kind: str, reason: str = "", **values:
 
     entry = made(TYPES[Kind(kind)], **values)
     assert isinstance(entry, Entry)
-    give_entry(session, who, entry, reason)
+    give_entry(session, who, entry, reason, position, serial)
 
 
-def give_entry(session: Path, who: WhoAndWhen, entry: "Entry", reason: str = "") -> None:
-    """Make an entry at the time that was typed."""
+def give_entry(
+    session: Path,
+    who: WhoAndWhen,
+    entry: "Entry",
+    reason: str = "",
+    position: int | None = 0,
+    serial: str = "",
+) -> None:
+    """Make an entry at the time that was typed. With no position, a correction keeps the old."""
+    from labapp.core import UserError
     from labapp.testlog.commands import Enter
     from labapp.workflows.log import parse_when
     from labapp.workflows.review import read_test
 
-    at_s = parse_when(who.at, read_test(session)[0], "--at:") if who.at else None
-    entry = entry.model_copy(update={"corrects": who.corrects})
-    give(session, Enter, Who(who.by, reason), entry=entry, at_s=at_s)
+    test, _ = read_test(session)
+    when, old = parse_when(who.at, test, "--at:"), who.corrects
+    if position is None:
+        position = (
+            test.events[old].position if old is not None and test.can_be_corrected(old) else 0
+        )
+    if position < 0 or (serial and position not in test.positions):
+        raise UserError(f"Give a --position from 1 to {len(test.positions)}.")
+    specimen_id = test.mount_of_serial(position, serial).id if serial else ""
+    about = {"position": position, "specimen_id": specimen_id, "corrects": old}
+    entry = entry.model_copy(update={**about, "happened_at": when.clock})
+    give(session, Enter, Who(who.by, reason), entry=entry, at_s=when.at_s)
 
 
 def give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> None:
@@ -49,6 +74,6 @@ def give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> Non
     test, _ = read_test(session)
     for number, event in enumerate(test.events):
         if isinstance(event, Entry) and event.command_id == command.id:
-            print(f"Entry {number}, {hms(event.time_s)}, {test.name(event.position)}: {event.text}")
+            print(f"Entry {number}, {hms(event.time_s)}, {test.subject(event)}: {event.text}")
             return
     print("The recorder has taken it.")

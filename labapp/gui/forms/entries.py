@@ -13,7 +13,7 @@ from labapp.gui.widgets import choice, label
 from labapp.testlog import Entry, entries
 from labapp.testlog.commands import Enter, made
 from labapp.testlog.salinity import SIEMENS_PER_M, MeterReading, salinity_step, salt_deposit
-from labapp.workflows.log import parse_when
+from labapp.workflows.log import When, parse_when
 from labapp.workflows.viewing.timeline import Timeline
 
 EntryT = TypeVar("EntryT", bound=Entry)
@@ -23,6 +23,7 @@ class EntryForm(SignedForm):
     """An entry at a time, which may be in the past. `corrects` is the number of one to replace."""
 
     title = ""
+    at_cursor = True  # in a replay it is offered for the time that is on screen
 
     def __init__(
         self, parent: QWidget, timeline: Timeline, operator: Operator, corrects: int | None = None
@@ -32,10 +33,12 @@ class EntryForm(SignedForm):
         self._corrects = corrects
         old = self.old(Entry)
         self._shown_when = hms(old.time_s) if old else ""
-        when = self._shown_when if old or timeline.live or timeline.at_end else hms(timeline.now_s)
+        replaying = self.at_cursor and not (old or timeline.live or timeline.at_end)
+        when = hms(timeline.now_s) if replaying else self._shown_when
         now = "the end" if timeline.log.ended else "now"
         self.when = self.field("When", when, f"{now}, a test time such as 1:30, or 10 min ago")
         self.position = choice({}, "Insulator")
+        self.specimen = choice({}, "Specimen")
         self.ask()
 
     def ask(self) -> None:
@@ -56,16 +59,49 @@ class EntryForm(SignedForm):
             self.position.setCurrentIndex(self.position.findData(old.position))
         self.fields.addRow("Insulator", self.position)
 
-    def time_s(self) -> float | None:
-        """Return the test time that was typed, or None for now or for that of the old entry."""
+    def ask_specimen(self, chamber: bool = False) -> None:
+        """Add the list of insulators, and that of the specimens which the chosen one has had."""
+        self.ask_position(chamber)
+        self.fields.addRow("Specimen", self.specimen)
+        self.position.currentIndexChanged.connect(self._list_specimens)
+        self.when.textChanged.connect(self._choose_specimen)
+        self._list_specimens()
+
+    def _list_specimens(self) -> None:
+        position = self.position.currentData()
+        self.specimen.clear()
+        self.specimen.setEnabled(bool(position))
+        for mount in self.timeline.log.mounts(position) if position else []:
+            serial = mount.specimen.serial or "No serial"
+            self.specimen.addItem(f"{serial}, from {hms(mount.from_s)}", mount.id)
+        self._choose_specimen()
+
+    def _choose_specimen(self) -> None:
+        test, position, old = self.timeline.log, self.position.currentData(), self.old(Entry)
+        with suppress(UserError):  # the time is only half typed
+            if position:
+                at_s = self.typed_when().at_s
+                mount = test.mounts(position)[-1] if at_s is None else test.mount_at(position, at_s)
+                if old and at_s is None and old.position == position:
+                    mount = test.mount_of(old)
+                self.specimen.setCurrentIndex(self.specimen.findData(mount.id))
+
+    def typed_when(self) -> When:
+        """Return the time that was typed. It is empty for now, or for that of the old entry."""
         if self.when.text() == self._shown_when:
-            return None
+            return When()
         return parse_when(self.when.text(), self.timeline.log, "When:", needs_unit=True)
 
     def enter(self, entry: Entry) -> None:
         """Put an entry in the log, at the chosen time and position."""
-        where = {"position": self.position.currentData() or 0, "corrects": self._corrects}
-        self.give(Enter, entry=entry.model_copy(update=where), at_s=self.time_s())
+        when = self.typed_when()
+        where = {
+            "position": self.position.currentData() or 0,
+            "specimen_id": self.specimen.currentData() or "",
+            "happened_at": when.clock,
+            "corrects": self._corrects,
+        }
+        self.give(Enter, entry=entry.model_copy(update=where), at_s=when.at_s)
 
 
 class NoteForm(EntryForm):
@@ -133,7 +169,10 @@ class SalinityForm(_ConductivityForm):
 
     def ask(self) -> None:
         steps = self.timeline.log.salinity_steps
-        like = self.old(entries.SalinityStep) or (steps[-1] if steps else None)
+        old = self.old(entries.SalinityStep)
+        like = old or (steps[-1] if steps else None)
+        typed = old.salinity_kg_m3 if old and not old.conductivity else None
+        self.salinity = self.field("Salinity (kg/m³)", typed, "or a meter's reading below")
         self.ask_conductivity()
         self.pressure = self.field("Air pressure (bar)", like and like.pressure_bar, "optional")
         self.flow = self.field("Flow (mL/s)", like and like.flow_ml_s, "optional")
@@ -141,17 +180,22 @@ class SalinityForm(_ConductivityForm):
 
     def submit(self) -> None:
         pressure_bar, flow_ml_s = optional_number(self.pressure), optional_number(self.flow)
-        self.enter(salinity_step(self.reading(), pressure_bar, flow_ml_s))
+        typed_kg_m3 = optional_number(self.salinity)
+        if (typed_kg_m3 is None) == (optional_number(self.conductivity) is None):
+            raise UserError("Give the salinity in kg/m³ or a meter's reading, not both.")
+        reading = self.reading() if typed_kg_m3 is None else typed_kg_m3
+        self.enter(salinity_step(reading, pressure_bar, flow_ml_s))
 
 
 class EsddForm(_ConductivityForm):
     """The salt washed off a specimen."""
 
     title = "Equivalent salt deposit density"
+    at_cursor = False
 
     def ask(self) -> None:
         old = self.old(entries.SaltDeposit)
-        self.ask_position(chamber=False)
+        self.ask_specimen()
         self.ask_conductivity()
         self.volume = self.field("Washing water (cm³)", old and old.water_cm3)
         self.area = self.field("Washed area (cm²)", old and old.area_cm2)

@@ -8,6 +8,7 @@ from labapp.rig import Specimen
 from labapp.testlog import entries
 from labapp.testlog.commands import made
 from labapp.testlog.flashovers import Case
+from labapp.workflows.log import When
 
 _ONLY_RECORDS = "This only records it. Switch off and earth before you touch anything."
 
@@ -15,8 +16,7 @@ _ONLY_RECORDS = "This only records it. Switch off and earth before you touch any
 class _SpecimenForm(EntryForm):
     """What a specimen is."""
 
-    def ask_specimen(self) -> None:
-        self.ask_position(chamber=False)
+    def ask_description(self) -> None:
         self.serial, self.type = self.field("Serial"), self.field("Type")
         self.material, self.creepage = self.field("Material"), self.field("Creepage (mm)")
         self.serial.setFocus()
@@ -26,9 +26,6 @@ class _SpecimenForm(EntryForm):
         self.type.setText(specimen.type)
         self.material.setText(specimen.material)
         self.creepage.setText(f"{specimen.creepage_mm:g}" if specimen.creepage_mm else "")
-
-    def mounted(self) -> Specimen:
-        return self.timeline.test.mounts(self.position.currentData())[-1].specimen
 
     def typed(self) -> dict[str, object]:
         texts = {"serial": self.serial, "type": self.type, "material": self.material}
@@ -42,7 +39,8 @@ class ReplaceForm(_SpecimenForm):
     title = "Replace a specimen"
 
     def ask(self) -> None:
-        self.ask_specimen()
+        self.ask_position(chamber=False)
+        self.ask_description()
         self.ask_reason()
         self.body.addWidget(label(_ONLY_RECORDS, wrap=True))
         if old := self.old(entries.Replaced):
@@ -52,24 +50,31 @@ class ReplaceForm(_SpecimenForm):
             self._offer()
 
     def _offer(self) -> None:
-        self.fill(self.mounted().model_copy(update={"serial": self.serial.text()}))
+        mounted = self.timeline.test.mounts(self.position.currentData())[-1].specimen
+        self.fill(mounted.model_copy(update={"serial": self.serial.text()}))
 
     def submit(self) -> None:
         self.enter(made(entries.Replaced, specimen=self.typed()))
 
 
 class DescribeForm(_SpecimenForm):
-    """What the mounted specimen is, where the test sheet is silent or wrong."""
+    """What a specimen is, where the test sheet is silent or wrong."""
 
     title = "Describe a specimen"
+    at_cursor = False
 
     def ask(self) -> None:
         self.ask_specimen()
+        self.ask_description()
         if old := self.old(entries.Described):
             self.fill(old.specimen)
         else:
-            self.position.currentIndexChanged.connect(lambda: self.fill(self.mounted()))
-            self.fill(self.mounted())
+            self.specimen.currentIndexChanged.connect(self._offer)
+            self._offer()
+
+    def _offer(self) -> None:
+        mounts = self.timeline.log.mounts(self.position.currentData())
+        self.fill(mounts[self.specimen.currentIndex()].specimen)
 
     def submit(self) -> None:
         self.enter(made(entries.Described, specimen=self.typed()))
@@ -99,10 +104,11 @@ class InspectionForm(EntryForm):
     """What a specimen looks like."""
 
     title = "Inspection"
+    at_cursor = False
 
     def ask(self) -> None:
         old = self.old(entries.Inspection)
-        self.ask_position(chamber=False)
+        self.ask_specimen()
         self.findings = self.field("Findings", old and old.findings)
         self.erosion = self.field("Deepest erosion (mm)", old and old.erosion_mm, "optional")
         self.findings.setFocus()
@@ -116,10 +122,11 @@ class ResultForm(EntryForm):
     """Whether a specimen, or the whole test, met a criterion."""
 
     title = "Verdict"
+    at_cursor = False
 
     def ask(self) -> None:
         old = self.old(entries.Result)
-        self.ask_position(chamber=True)
+        self.ask_specimen(chamber=True)
         self.passed = choice({"Passed": True, "Failed": False}, "Verdict")
         self.passed.setCurrentText("Failed" if old and not old.passed else "Passed")
         self.fields.addRow("Verdict", self.passed)
@@ -165,10 +172,10 @@ class FlashoverForm(EntryForm):
         self.position.setEnabled(case is None or (verdict == "confirmed" and not case.position))
         self.position.setCurrentIndex(case.position if case else 1)
 
-    def time_s(self) -> float | None:
+    def typed_when(self) -> When:
         """Return when the flashover was, more exactly than it is shown."""
         _, case = self._choices[self.verdict.currentIndex()]
-        return case.at_s if case else super().time_s()
+        return When(case.at_s) if case else super().typed_when()
 
     def submit(self) -> None:
         self.enter(made(entries.Verdict, verdict=self._choices[self.verdict.currentIndex()][0]))
