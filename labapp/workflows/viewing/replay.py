@@ -39,7 +39,9 @@ class Replay:
             def when_s(event: Event) -> float:
                 if isinstance(event, entries.Verdict):  # not before what it is a verdict on
                     return max(event.time_s, found_s.get(event.time_s, 0))
-                return event.time_s
+                if isinstance(event, entries.Described):  # it holds for its specimen throughout
+                    return 0.0
+                return event.from_s if isinstance(event, Gap) else event.time_s
 
             self._events = sorted([*self._computed, *self._logged], key=when_s)
             self._times_s = list(map(when_s, self._events))
