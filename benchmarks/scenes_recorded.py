@@ -62,7 +62,11 @@ def is_right(scene, seed):
         true_s = bench.flashovers_s[index]
         right &= len(found_s) == len(true_s) and np.allclose(found_s, true_s, rtol=0, atol=0.1)
         own = [event for event in live.events if event.position == index + 1]
-        warnings = [e for e in find_episodes(own) if e.level is State.WARNING]
+        warnings = [
+            e
+            for e in find_episodes(live.test.positions[index + 1].changes)
+            if e.level is State.WARNING
+        ]
         if index in bench.quiet:
             right &= not warnings
         if index in bench.warned:
