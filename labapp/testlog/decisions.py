@@ -145,6 +145,11 @@ def _logbook_entry(command: Enter, test: TestState) -> Entry:
             raise UserError("A verdict needs the criterion that it was judged by.")
         case entries.Replaced() if old and old.position != entry.position:
             raise UserError("Withdraw that replacement, and enter one for the right position.")
+        case entries.Replaced() if isinstance(old, entries.Replaced):
+            # The specimen may have been described since, so take only what is changed now.
+            was = dict(old.specimen)
+            changed = {name: new for name, new in entry.specimen if new and new != was[name]}
+            changes["specimen"] = test.mount_of(old).specimen.model_copy(update=changed)
         case entries.Described():
             mount, given = test.mount_of(entry), entry.specimen.model_dump(exclude_defaults=True)
             if not given:

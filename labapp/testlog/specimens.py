@@ -37,8 +37,8 @@ def mounts_of(position: int, first: Specimen, standing: Sequence[Entry]) -> list
     for each in replacements:
         mounts[-1] = replace(mounts[-1], until_s=each.time_s)
         mounts.append(Mount(position, each.specimen_id, each.specimen, each.time_s))
-    described = {e.specimen_id: e.specimen for e in own if isinstance(e, Described)}
-    return [replace(mount, specimen=described.get(mount.id, mount.specimen)) for mount in mounts]
+    latest = {e.specimen_id: e.specimen for e in own if isinstance(e, Described | Replaced)}
+    return [replace(mount, specimen=latest.get(mount.id, mount.specimen)) for mount in mounts]
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,17 @@ def test_a_description_stays_with_its_specimen_however_the_replacements_change()
     assert serials() == ["first"]
 
 
+def test_correcting_a_replacement_changes_only_what_the_correction_changes():
+    test = at(99)
+    enter(test, entries.Replaced(position=2, specimen={"serial": "nwe", "type": "Pin"}), at_s=50)
+    enter(test, entries.Described(position=2, specimen={"type": "Post"}))
+    mended = {"serial": "new", "type": "Pin"}
+    enter(test, entries.Replaced(position=2, specimen=mended, corrects=0))
+    enter(test, entries.Replaced(position=2, specimen={}, corrects=2), at_s=60)
+    mount = test.mounts(2)[1]
+    assert (mount.specimen.serial, mount.specimen.type, mount.from_s) == ("new", "Post", 60)
+
+
 def test_a_finding_can_name_a_specimen_that_has_been_taken_out():
     test = at(99)
     enter(test, entries.Replaced(position=1, specimen={"serial": "new"}), at_s=50)

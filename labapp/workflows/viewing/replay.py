@@ -40,7 +40,7 @@ class Replay:
                 if isinstance(event, entries.Verdict):  # not before what it is a verdict on
                     return max(event.time_s, found_s.get(event.time_s, 0))
                 if isinstance(event, entries.Described):  # it holds for its specimen throughout
-                    return 0.0
+                    return self._log.mount_of(event).from_s
                 return event.from_s if isinstance(event, Gap) else event.time_s
 
             self._events = sorted([*self._computed, *self._logged], key=when_s)
