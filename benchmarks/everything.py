@@ -1,7 +1,7 @@
 """Every feature through the command line, the Python API and the window, at three lengths.
 
 Each figure is a whole process, start-up included, with its peak memory. The window's figures are
-from the click to the result. Linux only; with the 1,000 h it takes about seven minutes.
+from the click to the result. Linux only; with the 1,000 h it takes about twelve minutes.
 Give lengths in seconds to run only those.
 """
 
@@ -80,6 +80,8 @@ TASKS = {
     "Import that TDMS: command": command("import x.tdms --out tdms.h5"),
     "Study, GMDH and ANFIS: command": command("study s.h5 --models gmdh,anfis --json"),
     "Surge table: command": command("surges table s.h5 --out hours.csv"),
+    "`log`: list": command("log s.h5"),
+    "`log`: an entry after the end": command("log s.h5 note Washed --by Ana"),
 }
 
 
