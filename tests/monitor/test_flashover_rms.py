@@ -7,6 +7,7 @@ from labapp.core import Records, Wiring
 from labapp.monitor.detection.screen import Screen
 from labapp.testlog import Kind, State
 from support import (
+    after,
     arcing,
     calm,
     first_time,
@@ -312,3 +313,8 @@ def test_a_dip_that_a_steady_neighbour_does_not_share_is_no_short_trip():
 def test_a_neighbours_burst_that_ends_with_a_spike_is_no_short_trip():
     spiking_ma, bursting_ma = np.r_[calm(100), 1.5, calm(30)], np.r_[calm(100, 0.3), calm(31)]
     assert not events_of(np.column_stack([spiking_ma, bursting_ma]))
+
+
+def test_a_surge_on_the_only_position_is_no_switch_on():
+    test = after(events_of(np.r_[np.full(60, 0.2), 5, np.full(60, 0.2)][:, None]))
+    assert test.energised_clock.outages == []

@@ -1,5 +1,6 @@
 """When the chamber is energised, and which of its outages the operator announced."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,7 @@ _CONFIRM_S = 3  # a shorter outage does not stop the energised time
 _ANNOUNCED_S = 600  # to walk over and turn the voltage down; a later outage is a trip again
 _LEFT = 2.0  # hum does not change by so much
 _LEAP, _LEAP_S = 8.0, 30  # a variac does that, and fog takes minutes over it
+_STAYS_S = 10  # a surge leaps too, but is over sooner
 
 
 @dataclass
@@ -86,6 +88,7 @@ class Prelude:
     range_ma: tuple[float, ...] | None
     first_ma: Floats | None = None
     left_at_s: float | None = None  # when the currents left their first level
+    leapt_at_s: float | None = None  # since when they have been far above it
     over: bool = False
 
     def feed(self, time_s: Floats, current_ma: Floats, voltage: Voltage) -> list[Event]:
@@ -102,13 +105,17 @@ class Prelude:
             if not len(left := np.flatnonzero((rise > _LEFT) | (rise < 1 / _LEFT))):
                 return []
             self.left_at_s, self.over = float(time_s[left[0]]), bool(rise[left[0]] < 1)
-        in_time = time_s <= self.left_at_s + _LEAP_S
-        leapt_s = time_s[in_time & (rise > _LEAP) & (not self.over)]
-        self.over |= bool(len(leapt_s)) or not in_time[-1]
-        if not len(leapt_s):
-            return []
-        now_s, why = float(leapt_s[0]), cause(Why.ONLY_HUM)
-        return [
-            VoltageChanged(time_s=now_s, on=False, since_s=0.0, causes=(why,)),
-            VoltageChanged(time_s=now_s, on=True, since_s=self.left_at_s),
-        ]
+        for now_s, now_rise in zip(time_s.tolist(), rise.tolist(), strict=True):
+            if self.over:
+                break
+            if now_rise <= _LEAP or math.isnan(now_rise):
+                self.leapt_at_s, self.over = None, now_s >= self.left_at_s + _LEAP_S
+            elif self.leapt_at_s is None:
+                self.leapt_at_s, self.over = now_s, now_s > self.left_at_s + _LEAP_S
+            elif now_s - self.leapt_at_s >= _STAYS_S:
+                self.over, why = True, cause(Why.ONLY_HUM)
+                return [
+                    VoltageChanged(time_s=now_s, on=False, since_s=0.0, causes=(why,)),
+                    VoltageChanged(time_s=now_s, on=True, since_s=self.left_at_s),
+                ]
+        return []
