@@ -16,16 +16,18 @@ import sys
 from PySide6.QtWidgets import QApplication
 from labapp.research import neural
 from labapp.gui.window import MainWindow
-from labapp.recorder.sound import tone
+from labapp.recorder.alerts.sound import tone
 from labapp.rig import Workspace
+from labapp.testlog.commands import End
+from labapp.workflows import log
 application = QApplication([])
 window = MainWindow(Workspace.find())
 window.show()
 window.do["demo"].trigger()
 while not (window.console and window.console.timeline.count):
     application.processEvents()
-window.console.command("end")
-window.starter.child.complaint()
+log.give(window.console.timeline.path, End(by="CI"))
+window.control.launch.complaint()
 assert [rig.name for rig in window.workspace.rigs()] == ["default.toml", "ni-daq.toml"]
 assert not window.windowIcon().pixmap(32).isNull() and tone(True) and not neural.is_installed()
 window.close_for_good()
