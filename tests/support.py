@@ -12,13 +12,13 @@ import numpy as np
 
 from labapp.core import Forecasts, Records
 from labapp.measure import Measurer
-from labapp.monitor.detection.faults import NAMES
 from labapp.monitor.pipeline import Monitor
 from labapp.recorder import mailbox
 from labapp.recorder.acquisition.sources import make_source, simulated_chamber
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, load_rig
 from labapp.session import Journal
 from labapp.testlog import Header, State, TestState
+from labapp.testlog.codes import FAULTS_IN_RECORDS
 from labapp.testlog.commands import Signed
 from labapp.testlog.entries import Paused
 from labapp.testlog.events import (
@@ -152,7 +152,11 @@ def change(time_s, state, position=1):
 def of_the_monitor(events):
     """Return the events that a backtest gives too."""
     kinds = StateChanged | ArcEnded | PossibleFlashover | VoltageChanged
-    return [event for event in events if isinstance(event, kinds) or fault_of(event) in NAMES]
+    return [
+        event
+        for event in events
+        if isinstance(event, kinds) or fault_of(event) in FAULTS_IN_RECORDS
+    ]
 
 
 def send(path, kind, **values):

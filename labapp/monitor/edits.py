@@ -18,8 +18,8 @@ class Edit:
     rig: Rig | None = None
     new_specimen_at: int | None = None  # a position
     switch_off: bool = False
-    switch_off_withdrawn: bool = False
-    rejected: Verdict | None = None
+    switch_off_withdrawn_s: float | None = None  # the time of that edit
+    verdict: Verdict | None = None
 
 
 def edits_in(events: Iterable[Event]) -> list[Edit]:
@@ -32,9 +32,10 @@ def edits_in(events: Iterable[Event]) -> list[Edit]:
             case SwitchOff(entered_s=float(entered_s)):
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off=True))
             case Withdrawn(entered_s=float(entered_s), was=Kind.SWITCH_OFF):
-                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off_withdrawn=True))
-            case Verdict(entered_s=float(entered_s), verdict="rejected"):
-                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, rejected=event))
+                was_s = (event.was_entered_s or 0.0) + _BETWEEN_RECORDS_S
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off_withdrawn_s=was_s))
+            case Verdict(entered_s=float(entered_s)):
+                edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, verdict=event))
             case Replaced(entered_s=float(entered_s), later=False, corrects=None):
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, new_specimen_at=event.position))
     return edits

@@ -106,10 +106,10 @@ class Monitor(BaseModel):
             self.change(edit.rig)
         if edit.switch_off:
             self.screen.energised.announce(edit.time_s)
-        if edit.switch_off_withdrawn:
-            self.screen.energised.expected_until_s = None
-        if edit.rejected:
-            self.screen.reject(edit.rejected)
+        if edit.switch_off_withdrawn_s is not None:
+            self.screen.withdraw_switch_off(edit.switch_off_withdrawn_s)
+        if edit.verdict:
+            self.screen.follow_verdict(edit.verdict)
         if position := edit.new_specimen_at:
             self.insulators[position - 1].forget()
             self.alarms.forget(position - 1)

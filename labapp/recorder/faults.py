@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from labapp.monitor.detection import faults
 from labapp.monitor.pipeline import Monitor
 from labapp.testlog import AlarmName, Cause, Event, State, TestState, Why, cause
+from labapp.testlog.codes import FAULTS_IN_RECORDS
 from labapp.testlog.entries import Unshelved
 from labapp.testlog.events import Cleared, Fault, StateChanged, VoltageChanged
 
-_THE_MONITORS = (AlarmName.FORECASTER, *faults.NAMES)  # it raises and clears these from the records
+_THE_MONITORS = (AlarmName.FORECASTER, *FAULTS_IN_RECORDS)
 
 
 def fault_changes(test: TestState, troubles: Mapping[str, Cause | None]) -> list[Event]:
@@ -52,7 +52,7 @@ def disagreements(monitor: Monitor, test: TestState) -> Sequence[Event]:
         # A flashover is never logged twice, nor in hindsight.
         if state is not logged and state is not State.FLASHED_OVER:
             events.append(StateChanged(time_s=now_s, position=position, state=state, causes=why))
-    was = {key for key in test.alarms.faults if key[1] in faults.NAMES}
+    was = {key for key in test.alarms.faults if key[1] in FAULTS_IN_RECORDS}
     now = monitor.screen.faults()
     for position, name in sorted(was ^ now):
         kind = Fault if (position, name) in now else Cleared

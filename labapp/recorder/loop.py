@@ -24,7 +24,7 @@ from labapp.recorder.storage.store import Batch, Store
 from labapp.session import Journal
 from labapp.testlog import AlarmName, Cause, Entry, Event, Why, cause, commands
 from labapp.testlog.entries import Ended, Paused
-from labapp.testlog.events import Flashover, PossibleFlashover
+from labapp.testlog.flashovers import flashover_time_s
 
 _POLL_S = 0.1
 _STOPPING_S = 5.0  # a driver can hang
@@ -109,8 +109,7 @@ class Recorder:
 
     def _react(self, event: Event) -> None:
         self._monitor.give(event)
-        if isinstance(event, Flashover | PossibleFlashover):
-            at_s = event.flashover_s if isinstance(event, Flashover) else event.at_s
+        if (at_s := flashover_time_s(event)) is not None:
             self._capturer.flashover(at_s)
             self._checkpoints.request()
 

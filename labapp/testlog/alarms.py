@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from labapp.testlog import entries, events
-from labapp.testlog.codes import AlarmName, State
+from labapp.testlog.codes import FAULTS_IN_RECORDS, AlarmName, State
 from labapp.testlog.entries import AlarmId, Shelved
 from labapp.testlog.events import Event
 from labapp.testlog.flashovers import Flashovers, flashover_time_s
@@ -17,15 +17,7 @@ _URGENCY: dict[str, int] = {
 }
 _FAULT_URGENCY = 2
 _OPEN_LEADS = (AlarmName.OPEN_LEAD, AlarmName.POSSIBLE_OPEN_LEAD)
-FROM_RECORDS = (
-    State.WATCH,
-    State.WARNING,
-    *_OPEN_LEADS,
-    AlarmName.STUCK,
-    AlarmName.CLIPPING,
-    AlarmName.NO_VOLTAGE,
-    AlarmName.DEVIATION,
-)
+FROM_RECORDS = (State.WATCH, State.WARNING, *FAULTS_IN_RECORDS)
 _OUTLIVE_A_SPECIMEN = (AlarmName.POSSIBLE_FLASHOVER, AlarmName.FORECASTER)
 
 Key = tuple[int, str]  # a position, and the name of an alarm

@@ -47,6 +47,17 @@ class AlarmName(StrEnum):
     MESSAGES = "messages"
 
 
+# The faults that the monitor raises and clears from the records.
+FAULTS_IN_RECORDS = (
+    AlarmName.OPEN_LEAD,
+    AlarmName.POSSIBLE_OPEN_LEAD,
+    AlarmName.STUCK,
+    AlarmName.CLIPPING,
+    AlarmName.NO_VOLTAGE,
+    AlarmName.DEVIATION,
+)
+
+
 class Kind(StrEnum):
     """An event's tag. docs/session-format.md lists each kind's values."""
 

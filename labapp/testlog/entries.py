@@ -1,5 +1,6 @@
 """The events that people cause. Each says who made it, and when by the clock."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BeforeValidator, Field, PlainSerializer
@@ -30,6 +31,12 @@ class Entry(Event):
     corrects: int | None = None  # the number of the entry that it replaces
     command_id: Text = ""  # so that a command which comes twice is obeyed once
     specimen_id: Text = ""  # of its specimen; with none, it is about the one mounted at its time
+
+    @property
+    def own_clock(self) -> datetime | None:
+        """When it happened by the clock, unless it was back-dated to a test time."""
+        back_dated = self.entered_s is not None and self.time_s < self.entered_s
+        return self.happened_at or (None if back_dated else self.entered_at)
 
 
 class Started(Entry):
@@ -166,6 +173,7 @@ class Verdict(Entry):
 
     verdict: Literal["confirmed", "rejected", "marked"]
     at_s: float | None = None  # of the flashover; in the log it is always there
+    unrecorded: bool = False  # it was marked at a time that has no records
 
 
 class Result(Entry):
@@ -217,6 +225,7 @@ class Withdrawn(Entry):
     kind = Kind.WITHDRAWN
 
     was: Kind | None = None  # that entry's kind
+    was_entered_s: float | None = None
 
 
 # What the operator writes in the logbook, as against what runs the test and its alarms.

@@ -102,8 +102,7 @@ def test_an_announcement_lapses_in_a_pause_unless_the_voltage_went_off_in_it(on_
 
 def test_an_announcement_that_is_withdrawn_excuses_nothing():
     records = records_of(np.column_stack([np.r_[calm(200), np.zeros(30)]] * 2))
-    withdrawn = entries.Withdrawn(entered_s=110, corrects=0, was=Kind.SWITCH_OFF)
-    edits = edits_in([entries.SwitchOff(entered_s=100), withdrawn])
+    edits = announced(100, withdrawn_s=100, at_s=110)
     assert faults(followed(records, *edits)) == [(0, "no voltage")]
 
 
@@ -118,3 +117,37 @@ def test_a_position_that_is_dead_after_a_rejected_flashover_has_an_open_lead(
     at_s = after(scene.events()).flashovers.times_s(1)[rejected]
     verdict = entries.Verdict(position=1, verdict="rejected", at_s=at_s, entered_s=60)
     assert faults(played(scene, *edits_in([verdict]))) == expected
+
+
+def announced(*times_s, withdrawn_s, at_s):
+    withdrawn = entries.Withdrawn(
+        entered_s=at_s, corrects=0, was=Kind.SWITCH_OFF, was_entered_s=withdrawn_s
+    )
+    return edits_in([*(entries.SwitchOff(entered_s=time_s) for time_s in times_s), withdrawn])
+
+
+@both
+def test_withdrawing_the_announcement_that_excused_a_trip_brings_its_alarm_back(divider):
+    scene = Scene(120, divider=divider)
+    scene.off(20)
+    alarms = after(played(scene, *announced(40, withdrawn_s=40, at_s=70))).alarms.all
+    assert [(a.name, a.active) for a in alarms] == [("no voltage", False), ("no voltage", True)]
+
+
+@pytest.mark.parametrize(("withdrawn_s", "alarms"), [(100, 0), (500, 1)])
+def test_withdrawing_one_of_two_announcements_leaves_the_other(withdrawn_s, alarms):
+    records = records_of(np.column_stack([np.r_[calm(800), np.zeros(30)]] * 2))
+    edits = announced(100, 500, withdrawn_s=withdrawn_s, at_s=510)
+    assert len(faults(followed(records, *edits))) == alarms
+
+
+def test_confirming_a_rejected_flashover_again_ends_its_open_lead():
+    scene = Scene(110)
+    scene.open(0, scene.flash(0, 20))
+    (at_s,) = after(scene.events()).flashovers.times_s(1)
+    verdicts = [
+        entries.Verdict(position=1, verdict=word, at_s=at_s, entered_s=entered_s)
+        for word, entered_s in (("rejected", 40), ("confirmed", 70))
+    ]
+    test = after(played(scene, *edits_in(verdicts)))
+    assert [a.active for a in test.alarms.all if a.name == "open lead"] == [False]

@@ -1,7 +1,7 @@
 """When the chamber is energised, and which of its outages the operator announced."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class Energised:
     off: Debounce
     expected_until_s: float | None = None  # a switch-off has been announced
     excused: bool = False  # the voltage is off, as announced
+    announced_s: list[float] = field(default_factory=list)  # those behind either of the above
 
     @classmethod
     def new(cls, interval_s: float) -> Self:
@@ -41,10 +42,21 @@ class Energised:
 
     def announce(self, now_s: float) -> None:
         """Expect a switch-off, or excuse the one that has been."""
+        in_force = self.excused or self.expected_until_s is not None
+        self.announced_s = [*self.announced_s, now_s] if in_force else [now_s]
         if self.on:
             self.expected_until_s = now_s + _ANNOUNCED_S
         else:
             self.excused = True
+
+    def withdraw(self, announced_s: float) -> None:
+        """Take one announcement back."""
+        if announced_s in self.announced_s:
+            self.announced_s.remove(announced_s)
+        if not self.announced_s:
+            self.expected_until_s, self.excused = None, False
+        elif self.expected_until_s is not None:
+            self.expected_until_s = self.announced_s[-1] + _ANNOUNCED_S
 
     def feed(self, time_s: Floats, voltage: Voltage, dead: Bools) -> tuple[list[Event], Bools]:
         """Return the changes, and the records in which a low voltage is no fault."""

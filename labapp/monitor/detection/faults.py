@@ -25,7 +25,6 @@ _WHY = {
     AlarmName.STUCK: Why.STUCK,
     AlarmName.CLIPPING: Why.CLIPPING,
 }
-NAMES = (*_WHY, AlarmName.NO_VOLTAGE, AlarmName.DEVIATION)
 
 
 @dataclass

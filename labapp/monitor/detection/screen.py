@@ -92,17 +92,26 @@ class Screen:
         self.outages.forget(index)
         self.dead_inputs.forget(index)
         self.accounted_for.forget(index)
+        self.accounted_at_s[index] = None
         dead = self.states[index] is not State.NORMAL
         state = self.states[index] = State.DISCONNECTED if dead else State.NORMAL
         why = cause(Why.NEW_SPECIMEN, dead=dead)
         change = StateChanged(time_s=now_s, position=position, state=state, causes=(why,))
         return [change, *self.input_faults.forget(index, now_s)]
 
-    def reject(self, verdict: Verdict) -> None:
-        """Let a flashover that was rejected no longer explain why a position is dead."""
+    def follow_verdict(self, verdict: Verdict) -> None:
+        """A flashover explains why its position is dead only while it is not rejected."""
         for index, at_s in enumerate(self.accounted_at_s):
             if at_s == verdict.at_s and verdict.position in (0, index + 1):
-                self.accounted_for.forget(index)
+                dead = self.states[index] is not State.NORMAL
+                self.accounted_for.on[index] = dead and verdict.verdict != "rejected"
+
+    def withdraw_switch_off(self, announced_s: float) -> None:
+        """Take an announcement back. An outage that only it excused is a trip after all."""
+        was_excused = self.energised.excused
+        self.energised.withdraw(announced_s)
+        if was_excused and not self.energised.excused:
+            self.voltage_loss.expected.on = np.array(True)
 
     def faults(self) -> set[tuple[int, str]]:
         """Return the position and name of each fault that is up."""
