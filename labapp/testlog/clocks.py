@@ -62,12 +62,8 @@ class WallClock:
 
     def of(self, event: Event) -> datetime | None:
         """Return when an event was. An entry in a pause, or after the end, has its own clock."""
-        if isinstance(event, Entry) and event.happened_at:
-            return event.happened_at.astimezone(self._zone)
-        if isinstance(event, Entry) and event.entered_at:
-            back_dated = event.entered_s is not None and event.time_s < event.entered_s
-            if not back_dated:
-                return event.entered_at.astimezone(self._zone)
+        if isinstance(event, Entry) and event.own_clock:
+            return event.own_clock.astimezone(self._zone)
         return self.at(event.time_s)
 
     def text(self, moment: datetime | None) -> str:

@@ -17,6 +17,7 @@ from labapp.rig import AlarmSettings
 from labapp.testlog.causes import Text, Values
 from labapp.testlog.entries import AlarmId, LogbookEntry
 from labapp.testlog.rows import Row, from_row, to_row
+from labapp.testlog.sentences import refusal
 
 LONGEST_SHELF_MIN = 8 * 60
 _LONGEST_COMMAND = 100_000  # letters; a note of twenty pages fits
@@ -106,6 +107,8 @@ class Enter(Signed):
         LogbookEntry, BeforeValidator(_entry), PlainSerializer(lambda e: to_row(e)._asdict())
     ]
     at_s: float | None = None  # when it happened, if that is not now
+    # What an entry leaves empty of a specimen stays as it was, except for these.
+    emptied: tuple[Literal["serial", "type", "material", "creepage_mm"], ...] = ()
 
 
 _ALL: list[type[Command]] = [Capture, Checkpoint, *Signed.__subclasses__()]
@@ -115,12 +118,12 @@ _BY_TAG = {each.model_fields["command"].default: each for each in _ALL}
 def read_command(text: str) -> Command:
     """Return the command that `model_dump_json` wrote, or say why this is none."""
     if len(text) > _LONGEST_COMMAND:
-        raise UserError(f"An entry can have up to {_LONGEST_COMMAND:,} letters.")
+        raise refusal("too long", letters=_LONGEST_COMMAND)
     try:
         content = json.loads(text)
         return made(_BY_TAG[content["command"]], **content)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        raise UserError("That is not a command that this version of labapp knows.") from error
+        raise refusal("unknown command") from error
 
 
 def made(model: type[ValuesT], /, **values: object) -> ValuesT:

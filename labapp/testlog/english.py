@@ -61,7 +61,10 @@ EVENTS: dict[str, str] = {
         "{area_cm2:g} cm²)"
     ),
     Kind.INSPECTION: "Inspected: {findings}{erosion_mm:? (erosion {erosion_mm:g} mm)}",
-    Kind.VERDICT: f"Flashover at {{at_s:hms}} {{verdict:word}}{_BY}.{_BECAUSE}",
+    Kind.VERDICT: (
+        f"Flashover at {{at_s:hms}} {{verdict:word}}{_BY}."
+        f"{{unrecorded:? That moment was not recorded.}}{_BECAUSE}"
+    ),
     "verdict because": "Flashover {verdict:word}, {why}.",
     "passed": f"Passed, as judged{_BY}. Criterion: {{criterion}}",
     "failed": f"Failed, as judged{_BY}. Criterion: {{criterion}}",
@@ -239,6 +242,55 @@ CAUSES: dict[Why, str] = {
     Why.CALIBRATION_IN_DOUBT: "{names}: {doubt:word}.",
     Why.DISK: "{free_gb:.1f} GB free; {hours:.4g} h need up to {needed_gb:.2f} GB.",
     Why.NO_COPY_FOLDER: "The folder {folder} is not there.",
+}
+
+# Why a command is not carried out.
+REFUSALS: dict[str, str] = {
+    "unknown command": "That is not a command that this version of labapp knows.",
+    "too long": "An entry can have up to {letters:,} letters.",
+    "has ended": "This test has ended, so that cannot be done.",
+    "not recording": "This test is not being recorded, so that cannot be done.",
+    "no name": "Give your name, in up to {letters} letters. It goes into the log.",
+    "no such position": "Give a position from 1 to {positions}.",
+    "which position": (
+        "{typed} can mean {named}, or the test's position {typed}, which is {counted}. Give the "
+        "name."
+    ),
+    "outside the test": "The test time runs from 0:00:00 to {last_s:hms}.",
+    "nothing to acknowledge": "There is no such alarm to acknowledge. Somebody may just have.",
+    "no such alarm": "{name} has no alarm '{alarm}'. It has: {listed:|none}.",
+    "not shelved": "'{alarm}' is not shelved at that position.",
+    "never shelved": "A flashover, or a possible one, cannot be shelved.",
+    "shelf too long": "An alarm can be shelved for up to {hours} h.",
+    "no rig": "This test has no rig whose settings could be changed.",
+    "empty text": "The text is empty.",
+    "no criterion": "A verdict needs the criterion that it was judged by.",
+    "no salinity": "Give the salinity in kg/m³ or a meter's reading{both:?, not both}.",
+    "not disconnected": "{name} was not logged as disconnected.",
+    "withdraw what": "Say which entry to withdraw.",
+    "already corrected": "Entry {number} has already been corrected or withdrawn.",
+    "no such entry": "There is no entry {number} that can be corrected or withdrawn.",
+    "other kind": "Entry {number} is of another kind: {kind:word}.",
+    "no such specimen": "{name} has had no such specimen.",
+    "no such serial": "{name} has had no serial '{serial}'. It has: {listed:|none}.",
+    "serial taken": "Serial {serial} is that of another specimen there, mounted at {from_s:hms}.",
+    "nothing described": "Give the specimen's serial, type, material or creepage.",
+    "replacement moved": "Withdraw that replacement, and enter one for the right position.",
+    "has findings": (
+        "The log's entry {numbers} is about the specimen of that replacement. First withdraw it, "
+        "or correct it to name another specimen."
+    ),
+    "verdict again": "To change your word on a flashover, confirm or reject it again.",
+    "flashover of what": "Give the position of the insulator that flashed over.",
+    "no such flashover": "{name} has no flashover at {at_s:hms}. It has: {listed:|none}.",
+    "flashover logged": (
+        "The log has a flashover, or a possible one, at {at_s:hms} already. If this is another, "
+        "give a reason."
+    ),
+    "flashover unrecorded": (
+        "Nothing was recorded then. If you saw or heard the flashover, say so as the reason."
+    ),
+    "flashover after the end": "Say when it was, as a test time up to {last_s:hms}.",
 }
 
 # States, alarms, kinds and verdicts. Their codes are English words, so few need a line here.

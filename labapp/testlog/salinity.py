@@ -11,6 +11,7 @@ import numpy as np
 from labapp.core import UserError
 from labapp.testlog.commands import made
 from labapp.testlog.entries import SalinityStep, SaltDeposit
+from labapp.testlog.sentences import refusal
 
 SIEMENS_PER_M = {"µS/cm": 1e-4, "mS/cm": 0.1, "S/m": 1.0}
 
@@ -70,13 +71,18 @@ class MeterReading(NamedTuple):
 
 
 def salinity_step(
-    reading: MeterReading | float, pressure_bar: float | None, flow_ml_s: float | None
+    kg_m3: float | None,
+    reading: MeterReading | None,
+    pressure_bar: float | None = None,
+    flow_ml_s: float | None = None,
 ) -> SalinityStep:
     """Return the entry for a step, from a meter's reading or from a salinity in kg/m³."""
-    if isinstance(reading, MeterReading):
+    if (kg_m3 is None) == (reading is None):
+        raise refusal("no salinity", both=reading is not None)
+    if reading:
         values = {**reading._asdict(), "salinity_kg_m3": reading.salinity_kg_m3}
-    elif 0 < reading <= _TABLE_KG_M3[-1]:
-        values = {"salinity_kg_m3": reading}
+    elif kg_m3 and 0 < kg_m3 <= _TABLE_KG_M3[-1]:
+        values = {"salinity_kg_m3": kg_m3}
     else:
         raise UserError(f"A salinity must be above 0 and at most {_TABLE_KG_M3[-1]} kg/m³.")
     return made(SalinityStep, **values, pressure_bar=pressure_bar, flow_ml_s=flow_ml_s)

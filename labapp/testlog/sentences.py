@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from string import Formatter
 from typing import Any, NamedTuple
 
-from labapp.core import hms
+from labapp.core import UserError, hms
 from labapp.testlog import english, entries, events
 from labapp.testlog.causes import Cause, Why
 from labapp.testlog.codes import Kind
@@ -12,14 +12,15 @@ from labapp.testlog.events import Event
 
 
 class Language(NamedTuple):
-    """The three tables of a file such as english.py."""
+    """The tables of a file such as english.py."""
 
     events: Mapping[str, str]
     causes: Mapping[Why, str]
     words: Mapping[str, str]
+    refusals: Mapping[str, str]
 
 
-ENGLISH = Language(english.EVENTS, english.CAUSES, english.WORDS)
+ENGLISH = Language(english.EVENTS, english.CAUSES, english.WORDS, english.REFUSALS)
 
 
 class _Filler(Formatter):
@@ -50,6 +51,11 @@ def phrase(key: str, language: Language = ENGLISH, /, **values: object) -> str:
     'No flashover in 0:01:30 energised'
     """
     return _Filler(language).vformat(language.events[key], (), values)
+
+
+def refusal(key: str, language: Language = ENGLISH, /, **values: object) -> UserError:
+    """Return the error that tells somebody why their command is not carried out."""
+    return UserError(_Filler(language).vformat(language.refusals[key], (), values))
 
 
 def explain(causes: Iterable[Cause], language: Language = ENGLISH) -> str:

@@ -22,21 +22,44 @@ class Mount:
     specimen: Specimen
     from_s: float = 0.0
     until_s: float = math.inf
+    replacement: Replaced | None = None  # that put it there
 
     def holds(self, time_s: float) -> bool:
         """Whether it was mounted at a time."""
         return self.from_s <= time_s < self.until_s
+
+    def has_serial(self, serial: str) -> bool:
+        """Whether it is the one that somebody means by a serial."""
+        return bool(serial.strip()) and self.specimen.serial.casefold() == serial.strip().casefold()
+
+    def came_before(self, entry: Entry, interval_s: float) -> bool:
+        """Whether it had been mounted by the time of an entry.
+
+        Test time stands while nothing is recorded, so there the clock decides.
+        """
+        mounted = self.replacement
+        if mounted and mounted.own_clock and entry.own_clock:
+            by_the_clock = mounted.happened_at or entry.happened_at
+            if by_the_clock and abs(entry.time_s - self.from_s) <= interval_s:
+                return mounted.own_clock <= entry.own_clock
+        return self.from_s <= max(entry.time_s, 0)
+
+
+def _order(entry: Entry) -> tuple[float, float]:
+    return entry.time_s, entry.own_clock.timestamp() if entry.own_clock else 0.0
 
 
 def mounts_of(position: int, first: Specimen, standing: Sequence[Entry]) -> list[Mount]:
     """Return a position's specimens in order of time, from the entries that stand."""
     own = [entry for entry in standing if entry.position == position]
     # Of two replacements at one time, the first was never energised, but it was mounted.
-    replacements = sorted((e for e in own if isinstance(e, Replaced)), key=lambda e: e.time_s)
+    replacements = sorted((e for e in own if isinstance(e, Replaced)), key=_order)
     mounts = [Mount(position, FIRST_SPECIMEN, first)]
     for each in replacements:
         mounts[-1] = replace(mounts[-1], until_s=each.time_s)
-        mounts.append(Mount(position, each.specimen_id, each.specimen, each.time_s))
+        mounts.append(
+            Mount(position, each.specimen_id, each.specimen, each.time_s, replacement=each)
+        )
     latest = {e.specimen_id: e.specimen for e in own if isinstance(e, Described | Replaced)}
     return [replace(mount, specimen=latest.get(mount.id, mount.specimen)) for mount in mounts]
 

@@ -4,9 +4,9 @@ The recorder, the window, the report, the command line and the API all ask this.
 the events only to list them.
 """
 
+import re
 from collections.abc import Iterable
 
-from labapp.core import UserError
 from labapp.rig import AlarmSettings, Specimen
 from labapp.testlog import entries
 from labapp.testlog.alarms import Alarm, AlarmList
@@ -17,7 +17,7 @@ from labapp.testlog.events import Event
 from labapp.testlog.flashovers import Flashovers
 from labapp.testlog.header import Header
 from labapp.testlog.positions import Position
-from labapp.testlog.sentences import phrase
+from labapp.testlog.sentences import phrase, refusal
 from labapp.testlog.specimens import Mount, Outcome, mounts_of
 
 
@@ -134,6 +134,29 @@ class TestState:
         """Return a position's name."""
         return self.header.names[position - 1] if position else "Chamber"
 
+    def check_position(self, position: int, chamber: bool) -> None:
+        """Raise UserError unless the test has a position, or it is 0 and the `chamber` will do."""
+        if not (position in self.positions or (chamber and position == 0)):
+            raise refusal("no such position", positions=len(self.positions))
+
+    def position_of(self, typed: str) -> int:
+        """Return the position that somebody means by a name or a number, or raise UserError.
+
+        A test counts only the positions in use, so its third need not be "Insulator 3".
+        """
+        typed = typed.strip().casefold()
+        counted = [p for p in (0, *self.positions) if str(p) == typed]
+        if typed.isdecimal() and self.header.sheet.specimens:  # only a sheet leaves positions out
+            named = [p for p in self.positions if re.fullmatch(rf"\D+{typed}", self.name(p))]
+        else:
+            named = [p for p in self.positions if self.name(p).casefold() == typed]
+        if counted and named and counted[0] not in named:
+            one, other = self.name(named[0]), self.name(counted[0])
+            raise refusal("which position", typed=typed, named=one, counted=other)
+        if not (counted or len(named) == 1):
+            raise refusal("no such position", positions=len(self.positions))
+        return (counted or named)[0]
+
     def signature(self, event: Event) -> str:
         """Return who made an entry and when, or nothing if no person did."""
         if not (isinstance(event, Entry) and (event.by or event.entered_at)):
@@ -144,9 +167,13 @@ class TestState:
     def mounts(self, position: int) -> list[Mount]:
         """Return the specimens that a position has had. The last is there now."""
         if position not in self._mounts:
-            first = self.header.sheet.specimens.get(self.name(position), Specimen())
-            self._mounts[position] = mounts_of(position, first, self.logbook)
+            self._mounts[position] = self.mounts_without(position, None)
         return self._mounts[position]
+
+    def mounts_without(self, position: int, entry: Entry | None) -> list[Mount]:
+        """Return the same as if an entry had not been made."""
+        first = self.header.sheet.specimens.get(self.name(position), Specimen())
+        return mounts_of(position, first, [each for each in self.logbook if each is not entry])
 
     def mount_at(self, position: int, time_s: float) -> Mount:
         """Return the specimen that was on a position at a time."""
@@ -154,17 +181,18 @@ class TestState:
 
     def mount_of(self, entry: Entry) -> Mount:
         """Return the specimen that an entry on a position is about."""
-        named = (m for m in self.mounts(entry.position) if m.id and m.id == entry.specimen_id)
-        return next(named, None) or self.mount_at(entry.position, entry.time_s)
+        mounts = self.mounts(entry.position)
+        named = [mount for mount in mounts if mount.id and mount.id == entry.specimen_id]
+        return (named or [m for m in mounts if m.came_before(entry, self.header.interval_s)])[-1]
 
     def mount_of_serial(self, position: int, serial: str) -> Mount:
         """Return the specimen that somebody means by a serial, or raise UserError."""
         mounts = self.mounts(position)
         for mount in reversed(mounts):
-            if mount.specimen.serial.casefold() == serial.strip().casefold():
+            if mount.has_serial(serial):
                 return mount
-        listed = ", ".join(filter(None, (mount.specimen.serial for mount in mounts))) or "none"
-        raise UserError(f"{self.name(position)} has had no serial {serial!r}. It has: {listed}.")
+        listed = ", ".join(filter(None, (mount.specimen.serial for mount in mounts)))
+        raise refusal("no such serial", name=self.name(position), serial=serial, listed=listed)
 
     def subject(self, entry: Entry) -> str:
         """Return an entry's position, with the serial of the specimen if that is known."""

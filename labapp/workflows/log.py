@@ -11,8 +11,10 @@ from labapp.formats.units import parse_duration, parse_test_time
 from labapp.recorder import client
 from labapp.session import has_journal, open_session
 from labapp.session.writer import copy_session
-from labapp.testlog import Alarm, TestState
+from labapp.testlog import Alarm, Entry, TestState
 from labapp.testlog.commands import Acknowledge, Command, made
+from labapp.testlog.specimens import Mount
+from labapp.workflows.start import Launch
 
 PATIENCE_S = 30.0  # a recorder that is starting or sealing can take that long to answer
 _STOPPING_S, _POLL_S = 300.0, 0.05  # sealing 1,000 h takes about a minute
@@ -45,11 +47,11 @@ def wait_until_stopped(path: Path) -> None:
         time.sleep(_POLL_S)
 
 
-def needs_sealing(path: Path) -> bool:
-    """Whether a test has ended with no recorder there to seal it. Resuming it does that."""
+def seal_if_ended(path: Path, by: str) -> Launch | None:
+    """Start the sealing of a test that has ended with no recorder there to seal it."""
     with open_session(path) as session:
         unsealed = has_journal(path) and not session.sealed and session.state().ended
-    return unsealed and not client.is_recording(path)
+    return Launch.resume(path, by) if unsealed and not client.is_recording(path) else None
 
 
 class When(NamedTuple):
@@ -57,6 +59,13 @@ class When(NamedTuple):
 
     at_s: float | None = None
     clock: datetime | None = None  # only if nothing has been recorded since before then
+
+
+def specimen_at(test: TestState, position: int, when: When) -> Mount:
+    """Return the specimen that an entry of that time is about, unless it names another."""
+    if when.at_s is None:
+        return test.mounts(position)[-1]
+    return test.mount_of(Entry(position=position, time_s=when.at_s, happened_at=when.clock))
 
 
 def parse_when(text: str, test: TestState, what: str, needs_unit: bool = False) -> When:

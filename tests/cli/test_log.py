@@ -112,7 +112,7 @@ def test_a_finding_goes_to_the_serial_given_and_a_correction_keeps_its_position(
     number = said.split(",")[0].removeprefix("Entry ")
     assert "P2, serial OLD: Failed" in cli(*verdict, "Punctured", "--corrects", number).out
     assert "P2, serial NEW: Failed" in cli(*verdict, "Eroded", "--position", 2).out
-    assert cli(*verdict, "Eroded", "--serial", "OLD").refused("--position")
+    assert cli(*verdict, "Eroded", "--serial", "OLD").refused("a position")
 
 
 @pytest.mark.parametrize("killed", [False, True])

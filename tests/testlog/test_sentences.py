@@ -71,11 +71,11 @@ def test_every_word_comes_from_the_language(event):
         return dict.fromkeys(table, "§ {why}")
 
     codes = {"watch": "§", "clipping": "§", "marked": "§"}
-    other = Language(translated(english.EVENTS), translated(english.CAUSES), codes)
+    other = Language(translated(english.EVENTS), translated(english.CAUSES), codes, {})
     assert set(sentence(event, other)) <= set("§ ")
 
 
-def test_each_cause_is_given_the_values_that_its_sentence_shows():
+def test_each_cause_and_refusal_is_given_the_values_that_its_sentence_shows():
     checked = 0
     for file in Path(labapp.__file__).parent.rglob("*.py"):
         for call in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
@@ -85,7 +85,11 @@ def test_each_cause_is_given_the_values_that_its_sentence_shows():
                     shown = set(re.findall(r"{(\w+)", english.CAUSES[Why[code]]))
                     assert None in given or shown <= given, (file, code)
                     checked += 1
-    assert checked > 40
+                case ast.Call(ast.Name("refusal"), [ast.Constant(key)], keywords):
+                    shown = set(re.findall(r"{(\w+)", english.REFUSALS[key]))
+                    assert shown == {keyword.arg for keyword in keywords}, (file, key)
+                    checked += 1
+    assert checked > 70
 
 
 def test_users_text_is_never_taken_for_a_field():

@@ -3,6 +3,7 @@
 import json
 import time
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from hypothesis import strategies as st
 
 from labapp.core import UserError
 from labapp.recorder.faults import shelves_run_out
-from labapp.rig import Sheet
-from labapp.testlog import Phase, State, commands, entries
+from labapp.rig import Sheet, Specimen
+from labapp.testlog import Header, Phase, State, TestState, commands, entries
 from labapp.testlog.commands import Enter, read_command
 from labapp.testlog.decisions import decide
 from labapp.testlog.events import (
@@ -131,6 +132,7 @@ def test_a_description_stays_with_its_specimen_however_the_replacements_change()
     enter(test, entries.Described(position=2, specimen={"serial": "second"}), at_s=55)
     enter(test, entries.Replaced(position=2, specimen={}, corrects=1), at_s=60)
     assert serials() == ["first", "second"]
+    enter(test, entries.Withdrawn(corrects=2))
     enter(test, entries.Withdrawn(corrects=3))
     assert serials() == ["first"]
 
@@ -345,7 +347,7 @@ def test_any_value_in_any_place_of_a_command_is_obeyed_or_refused(command, value
 
 
 def test_a_meter_that_corrects_to_25_degrees_needs_no_temperature():
-    step = salinity_step(MeterReading(1, "mS/cm", None, True), None, None)
+    step = salinity_step(None, MeterReading(1, "mS/cm", None, True))
     assert step.salinity_kg_m3 == pytest.approx((5.7 * 0.1 * (1 - 5 * 0.02091)) ** 1.03)
     deposit = salt_deposit(MeterReading(1, "mS/cm", 20), water_cm3=500, area_cm2=1000)
     assert deposit.esdd_mg_cm2 == pytest.approx(0.57**1.03 / 2)
@@ -356,3 +358,81 @@ def test_salinity_against_values_worked_by_hand():
     assert salinity_kg_m3(13 / (1 + 10 * 0.02817), 10) == pytest.approx(112)
     with pytest.raises(UserError, match="Check the unit"):
         salinity_kg_m3(133, 20)
+
+
+def test_a_replacement_is_not_withdrawn_from_under_its_specimens_findings():
+    test = at(99)
+    enter(test, entries.Replaced(position=1, specimen={"serial": "new"}), at_s=50)
+    enter(test, entries.Result(position=1, passed=False, criterion="Puncture"))
+    with pytest.raises(UserError, match="entry 1 is about"):
+        enter(test, entries.Withdrawn(corrects=0))
+    mended = entries.Result(position=1, passed=False, criterion="Puncture", specimen_id="first")
+    enter(test, mended.model_copy(update={"corrects": 1}))
+    enter(test, entries.Withdrawn(corrects=0))
+    assert [len(outcome.entries) for outcome in test.outcomes()] == [2, 0]
+
+
+def test_correcting_the_time_of_a_finding_leaves_it_with_the_specimen_that_it_names():
+    test = at(99)
+    enter(test, entries.Replaced(position=1, specimen={"serial": "new"}), at_s=50)
+    enter(test, entries.Inspection(position=1, findings="Holed", specimen_id="first"))
+    moved = enter(test, entries.Inspection(position=1, findings="Holed", corrects=1), at_s=70)
+    assert test.subject(moved) == "P1, serial old"
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_in_a_pause_the_clock_says_which_side_of_a_replacement_a_finding_is(order):
+    test = at(99, [entries.Paused(time_s=99)], started=STARTED)
+    happened = [
+        entries.Inspection(position=1, findings="Before"),
+        entries.Replaced(position=1, specimen={"serial": "new"}),
+        entries.Inspection(position=1, findings="After"),
+    ]
+    for n in order:
+        clock = STARTED + timedelta(hours=1 + n)
+        entry = happened[n].model_copy(update={"happened_at": clock})
+        give(test, Enter, entry=entry, at_s=100, given_at=STARTED + timedelta(hours=5))
+    enter(test, entries.Replaced(position=1, specimen={"type": "A"}, corrects=1 + order.index(1)))
+    found = [[getattr(e, "findings", "") for e in o.entries] for o in test.outcomes()[:2]]
+    assert (found[0], sorted(found[1])) == (["Before"], ["", "After"])
+
+
+def test_describing_a_serial_that_was_taken_out_renames_no_other_specimen():
+    test = at(99)
+    enter(test, entries.Replaced(position=1, specimen={"serial": "new"}), at_s=50)
+    enter(test, entries.Described(position=1, specimen={"serial": "OLD", "material": "Glass"}))
+    old, new = (mount.specimen for mount in test.mounts(1))
+    assert (old.material, new.serial, new.material) == ("Glass", "new", "")
+    named = {"position": 1, "specimen": {"serial": "old"}, "specimen_id": test.mounts(1)[1].id}
+    for corrects in (None, 1):
+        with pytest.raises(UserError, match="another specimen"):
+            enter(test, entries.Described(**named, corrects=corrects))
+
+
+def test_a_description_can_empty_a_field():
+    test = at(99)
+    give(test, Enter, entry=entries.Described(position=1, specimen={}), emptied=["type"])
+    assert dict(test.mounts(1)[0].specimen) == dict(Specimen(serial="old"))
+
+
+def test_marking_a_flashover_where_there_are_no_records():
+    mark = entries.Verdict(position=1, verdict="marked")
+    test = at(99, [Gap(from_s=20, time_s=60), entries.Paused(time_s=99)])
+    for at_s in (None, 40):
+        with pytest.raises(UserError, match="Nothing was recorded"):
+            enter(test, mark, at_s)
+    assert "not recorded" in give(test, Enter, entry=mark, reason="Seen and heard").text
+    give(test, commands.End)
+    with pytest.raises(UserError, match="when it was"):
+        give(test, Enter, entry=mark.model_copy(update={"position": 2}), reason="Seen")
+
+
+def test_a_position_is_given_by_number_or_name_and_never_guessed():
+    names = ("Insulator 1", "Insulator 3", "Insulator 5")
+    sheet = Sheet(specimens=dict.fromkeys(names, Specimen()))
+    test = TestState(Header(origin="simulated", names=names, sheet=sheet))
+    assert [test.position_of(text) for text in ("1", "2", "5", " insulator 3")] == [1, 2, 3, 2]
+    with pytest.raises(UserError, match=r"Insulator 3.*Insulator 5"):
+        test.position_of("3")
+    with pytest.raises(UserError, match="from 1 to 3"):
+        test.position_of("4")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from labapp.cli.log.giving import enter, give, give_entry
+from labapp.cli.log.giving import enter, give, give_entry, position_of
 from labapp.cli.log.options import (
     NO_READING,
     NOT_DESCRIBED,
@@ -24,6 +24,7 @@ log = App(
     '`labapp log S.h5 note "Nozzle 2 drips" --by Ana`.',
 )
 FreeText = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Position = Annotated[str, Parameter(help="Its number, from 1, or its name.")]
 Serial = Annotated[str, Parameter(help="Which specimen, if not the one mounted at that time.")]
 
 
@@ -68,7 +69,7 @@ def list_(session: Path, /, *, json: bool = False) -> None:
 
 
 @log.command
-def note(session: Path, text: FreeText, /, *, position: int | None = None, who: WhoAndWhen) -> None:
+def note(session: Path, text: FreeText, /, *, position: Position = "", who: WhoAndWhen) -> None:
     """Write a note, on the whole chamber or on one position."""
     enter(session, who, "note", position=position, note=text.strip())
 
@@ -85,14 +86,13 @@ def salinity(
     who: WhoAndWhen,
 ) -> None:
     """Log a salinity step, in kg/m³ or from a meter, with the pressure in bar and flow in mL/s."""
-    from labapp.core import UserError
     from labapp.testlog.salinity import salinity_step
 
-    if (typed := typed_number(kg_m3, "The salinity")) is not None and meter != NO_READING:
-        raise UserError("Give the salinity in kg/m³ or a meter's reading, not both.")
-    reading = meter.reading() if typed is None else typed
     step = salinity_step(
-        reading, typed_number(pressure, "--pressure"), typed_number(flow, "--flow")
+        typed_number(kg_m3, "The salinity"),
+        None if meter == NO_READING else meter.reading(),
+        typed_number(pressure, "--pressure"),
+        typed_number(flow, "--flow"),
     )
     give_entry(session, who, step)
 
@@ -102,7 +102,7 @@ def esdd(
     session: Path,
     /,
     *,
-    position: int,
+    position: Position,
     serial: Serial = "",
     meter: Meter = NO_READING,
     volume: str,
@@ -124,7 +124,7 @@ def inspection(
     text: FreeText,
     /,
     *,
-    position: int,
+    position: Position,
     serial: Serial = "",
     erosion: str | None = None,
     who: WhoAndWhen,
@@ -148,7 +148,7 @@ def flashover(
     verdict: Literal["confirm", "reject", "mark"],
     /,
     *,
-    position: int = 0,
+    position: Position = "",
     at: str = "",
     who: Who,
 ) -> None:
@@ -164,7 +164,7 @@ def verdict(
     /,
     *,
     criterion: str,
-    position: int | None = None,
+    position: Position = "",
     serial: Serial = "",
     who: WhoAndWhen,
 ) -> None:
@@ -185,31 +185,39 @@ def replace(
     session: Path,
     /,
     *,
-    position: int,
+    position: Position,
     new: Described = NOT_DESCRIBED,
     reason: str = "",
     who: WhoAndWhen,
 ) -> None:
     """Log that a new specimen has been mounted. It gets its own outcome and a fresh detector."""
-    enter(session, who, "replaced", reason, position=position, specimen=new.values())
+    enter(
+        session,
+        who,
+        "replaced",
+        reason,
+        position=position,
+        emptied=new.emptied(),
+        specimen=new.values(),
+    )
 
 
 @log.command
 def specimen(
-    session: Path, /, *, position: int, it: Described = NOT_DESCRIBED, who: WhoAndWhen
+    session: Path, /, *, position: Position, it: Described = NOT_DESCRIBED, who: WhoAndWhen
 ) -> None:
-    """Describe the specimen that is mounted, where the test sheet is silent or wrong."""
-    enter(session, who, "specimen", position=position, specimen=it.values())
+    """Describe the specimen with this serial, or else the one that is mounted."""
+    enter(session, who, "specimen", position=position, emptied=it.emptied(), specimen=it.values())
 
 
 @log.command
-def disconnect(session: Path, /, *, position: int, at: str = "", who: Who) -> None:
+def disconnect(session: Path, /, *, position: Position, at: str = "", who: Who) -> None:
     """Log that a specimen has been disconnected on purpose, so that it is no open lead."""
     enter(session, WhoAndWhen(who.by, at), "removed", who.reason, position=position)
 
 
 @log.command
-def reconnect(session: Path, /, *, position: int, at: str = "", who: Who) -> None:
+def reconnect(session: Path, /, *, position: Position, at: str = "", who: Who) -> None:
     """Log that a specimen has been connected again."""
     enter(session, WhoAndWhen(who.by, at), "restored", who.reason, position=position)
 
@@ -238,22 +246,29 @@ def acknowledge(session: Path, /, *, who: Who) -> None:
 
 @log.command
 def shelve(
-    session: Path, alarm: str, /, *, position: int = 0, length: str = "15m", who: Who
+    session: Path, alarm: str, /, *, position: Position = "", length: str = "15m", who: Who
 ) -> None:
     """Keep one alarm, such as watch or "open lead", quiet for up to 8 h."""
     from labapp.formats.units import parse_duration
     from labapp.testlog.commands import Shelve
 
     minutes = parse_duration(length, "--length") / 60
-    give(session, Shelve, who, position=position, alarm=alarm.lower(), minutes=minutes)
+    give(
+        session,
+        Shelve,
+        who,
+        position=position_of(session, position),
+        alarm=alarm.lower(),
+        minutes=minutes,
+    )
 
 
 @log.command
-def unshelve(session: Path, alarm: str, /, *, position: int = 0, who: Who) -> None:
+def unshelve(session: Path, alarm: str, /, *, position: Position = "", who: Who) -> None:
     """Lift a shelf. The alarm sounds again if its cause is still there."""
     from labapp.testlog.commands import Unshelve
 
-    give(session, Unshelve, who, position=position, alarm=alarm.lower())
+    give(session, Unshelve, who, position=position_of(session, position), alarm=alarm.lower())
 
 
 @log.command
@@ -270,8 +285,7 @@ def end(session: Path, /, *, who: Who) -> None:
     from labapp.core import UserError
     from labapp.testlog.commands import End
     from labapp.workflows import log as logbook
-    from labapp.workflows.start import Launch
 
     give(session, End, who)
-    if logbook.needs_sealing(session) and (message := Launch.resume(session, who.by).complaint()):
+    if (sealing := logbook.seal_if_ended(session, who.by)) and (message := sealing.complaint()):
         raise UserError(message)

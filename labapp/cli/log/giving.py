@@ -1,5 +1,6 @@
 """From what was typed to a command, and its answer."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,9 @@ def enter(
     who: WhoAndWhen,
     kind: str,
     reason: str = "",
-    position: int | None = 0,
+    position: str = "",
     serial: str = "",
+    emptied: Sequence[str] = (),
     **values: object,
 ) -> None:
     """Make an entry of a kind from what was typed."""
@@ -27,7 +29,7 @@ def enter(
 
     entry = made(TYPES[Kind(kind)], **values)
     assert isinstance(entry, Entry)
-    give_entry(session, who, entry, reason, position, serial)
+    give_entry(session, who, entry, reason, position, serial, emptied)
 
 
 def give_entry(
@@ -35,27 +37,32 @@ def give_entry(
     who: WhoAndWhen,
     entry: "Entry",
     reason: str = "",
-    position: int | None = 0,
+    position: str = "",
     serial: str = "",
+    emptied: Sequence[str] = (),
 ) -> None:
     """Make an entry at the time that was typed. With no position, a correction keeps the old."""
-    from labapp.core import UserError
     from labapp.testlog.commands import Enter
     from labapp.workflows.log import parse_when
     from labapp.workflows.review import read_test
 
     test, _ = read_test(session)
     when, old = parse_when(who.at, test, "--at:"), who.corrects
-    if position is None:
-        position = (
-            test.events[old].position if old is not None and test.can_be_corrected(old) else 0
-        )
-    if position < 0 or (serial and position not in test.positions):
-        raise UserError(f"Give a --position from 1 to {len(test.positions)}.")
-    specimen_id = test.mount_of_serial(position, serial).id if serial else ""
-    about = {"position": position, "specimen_id": specimen_id, "corrects": old}
+    number = test.position_of(position or "0")
+    if not position and old is not None and test.can_be_corrected(old):
+        number = test.events[old].position
+    test.check_position(number, chamber=not serial)
+    specimen_id = test.mount_of_serial(number, serial).id if serial else ""
+    about = {"position": number, "specimen_id": specimen_id, "corrects": old}
     entry = entry.model_copy(update={**about, "happened_at": when.clock})
-    give(session, Enter, Who(who.by, reason), entry=entry, at_s=when.at_s)
+    give(session, Enter, Who(who.by, reason), entry=entry, at_s=when.at_s, emptied=emptied)
+
+
+def position_of(session: Path, typed: str) -> int:
+    """Return the position that was typed, or with none 0 for the whole chamber."""
+    from labapp.workflows.review import read_test
+
+    return read_test(session)[0].position_of(typed or "0")
 
 
 def give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> None:

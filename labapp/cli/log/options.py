@@ -98,15 +98,21 @@ class Described:
         Its creepage distance in mm.
     """
 
-    serial: str = ""
-    type: str = ""
-    material: str = ""
+    serial: str | None = None
+    type: str | None = None
+    material: str | None = None
     creepage: str | None = None
 
     def values(self) -> dict[str, object]:
         """Return it as the log has it."""
         texts = {"serial": self.serial, "type": self.type, "material": self.material}
-        return {**texts, "creepage_mm": typed_number(self.creepage, "--creepage")}
+        creepage_mm = typed_number(self.creepage or None, "--creepage")
+        return {name: text or "" for name, text in texts.items()} | {"creepage_mm": creepage_mm}
+
+    def emptied(self) -> list[str]:
+        """Return the names of what was given as an empty text."""
+        typed = (self.serial, self.type, self.material, self.creepage)
+        return [name for name, text in zip(self.values(), typed, strict=True) if text == ""]
 
 
 NO_READING, NOT_DESCRIBED = Meter(), Described()
