@@ -99,8 +99,7 @@ class Control(QObject):
                 tell(self._window, message)
 
     def _seal(self, path: Path) -> None:
-        if log.needs_sealing(path):
-            self.launch = Launch.resume(path, self._operator.name)
+        self.launch = log.seal_if_ended(path, self._operator.name) or self.launch
 
     def _follow(self, launch: Launch) -> None:
         self.launch = launch

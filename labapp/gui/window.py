@@ -20,9 +20,8 @@ from labapp.gui.tasks import Tasks
 from labapp.gui.theme import DARK, LIGHT
 from labapp.gui.widgets import label
 from labapp.rig import AlarmSettings, Sheet, Workspace
-from labapp.session import has_journal
 from labapp.testlog import Phase, entries
-from labapp.workflows.review import unfinished
+from labapp.workflows.review import opens_live, unfinished
 from labapp.workflows.start import DEMO_SPEED, demo_options
 from labapp.workflows.viewing.permissions import usable_actions
 from labapp.workflows.viewing.timeline import Timeline
@@ -80,7 +79,7 @@ class MainWindow(QMainWindow):
 
     def open_session(self, path: Path) -> None:
         """Show a session: as it stands if its test has not ended, and otherwise as a replay."""
-        self._show(path, live=has_journal(path))
+        self._show(path, live=opens_live(path))
 
     def replay(
         self, path: Path, speed: float = _REPLAY_SPEED, alarms: AlarmSettings | None = None

@@ -26,6 +26,11 @@ def read_test(path: Path) -> tuple[TestState, Phase]:
     return test, phase_of(test, not test.ended and is_recording(path))
 
 
+def opens_live(path: Path) -> bool:
+    """Whether a session is shown as it stands, and not as a replay."""
+    return has_journal(path)
+
+
 def unfinished(workspace: Workspace, last: Path | None) -> tuple[Path, Phase] | None:
     """Return the test that is being recorded, or else the newest that has not ended.
 

@@ -164,3 +164,31 @@ def test_the_study_has_the_same_defaults_in_the_window_as_on_the_command_line(
     form_of(window).go.click()
     qtbot.waitUntil(lambda: "enough" in form_of(window).message.text())
     assert planned[0] == planned[1]
+
+
+def test_a_form_keeps_what_was_chosen_and_typed_when_its_time_changes(window, paused, qtbot, cli):
+    cli("log", paused, "replace", "--position", 2, "--serial", "NEW", "--at", 135, "--by", "Ana")
+    qtbot.waitUntil(lambda: len(window.console.timeline.log.mounts(2)) == 2)
+    logbook = window.console.logbook
+    logbook.specimen_actions[entries.Inspection].trigger()
+    form_of(window).position.setCurrentText("P2")
+    form_of(window).specimen.setCurrentIndex(0)
+    fill(window, when="0:02:20", findings="Holed")
+    logbook.specimen_actions[entries.Described].trigger()
+    form_of(window).position.setCurrentText("P2")
+    form = fill(window, press=False, material="Glass", when="0:01")
+    assert (form.serial.text(), form.type.text(), form.material.text()) == ("OLD", "Pin", "Glass")
+    fill(window, type="")
+    old = api.load(paused).test.outcomes()[1]
+    assert [entry.kind for entry in old.entries] == ["inspection", "specimen"]
+    assert (old.mount.specimen.type, old.mount.specimen.material) == ("", "Glass")
+
+
+def test_the_meter_is_remembered_past_a_step_in_kg_m3(window, paused, qtbot, cli):
+    meter = ("--conductivity", 8, "--unit", "mS/cm", "--water", 20)
+    for step in (meter, ("14",)):
+        cli("log", paused, "salinity", *step, "--by", "Ana")
+    qtbot.waitUntil(lambda: len(window.console.timeline.log.salinity_steps) == 2)
+    window.console.logbook.buttons[entries.SalinityStep].click()
+    assert form_of(window).unit.currentText() == "mS/cm"
+    assert "not both" not in fill(window).message.text()

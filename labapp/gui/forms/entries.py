@@ -1,5 +1,6 @@
 """The forms that make logbook entries on the chamber."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from labapp.gui.widgets import choice, label
 from labapp.testlog import Entry, entries
 from labapp.testlog.commands import Enter, made
 from labapp.testlog.salinity import SIEMENS_PER_M, MeterReading, salinity_step, salt_deposit
-from labapp.workflows.log import When, parse_when
+from labapp.workflows.log import When, parse_when, specimen_at
 from labapp.workflows.viewing.timeline import Timeline
 
 EntryT = TypeVar("EntryT", bound=Entry)
@@ -39,6 +40,7 @@ class EntryForm(SignedForm):
         self.when = self.field("When", when, f"{now}, a test time such as 1:30, or 10 min ago")
         self.position = choice({}, "Insulator")
         self.specimen = choice({}, "Specimen")
+        self._offered_id = ""
         self.ask()
 
     def ask(self) -> None:
@@ -64,7 +66,7 @@ class EntryForm(SignedForm):
         self.ask_position(chamber)
         self.fields.addRow("Specimen", self.specimen)
         self.position.currentIndexChanged.connect(self._list_specimens)
-        self.when.textChanged.connect(self._choose_specimen)
+        self.when.textChanged.connect(self._follow_when)
         self._list_specimens()
 
     def _list_specimens(self) -> None:
@@ -76,14 +78,19 @@ class EntryForm(SignedForm):
             self.specimen.addItem(f"{serial}, from {hms(mount.from_s)}", mount.id)
         self._choose_specimen()
 
+    def _follow_when(self) -> None:
+        """Offer the specimen of that time, unless one has been chosen."""
+        if self.specimen.currentData() == self._offered_id and not self.old(Entry):
+            self._choose_specimen()
+
     def _choose_specimen(self) -> None:
         test, position, old = self.timeline.log, self.position.currentData(), self.old(Entry)
         with suppress(UserError):  # the time is only half typed
             if position:
-                at_s = self.typed_when().at_s
-                mount = test.mounts(position)[-1] if at_s is None else test.mount_at(position, at_s)
-                if old and at_s is None and old.position == position:
+                mount = specimen_at(test, position, self.typed_when())
+                if old and old.position == position:
                     mount = test.mount_of(old)
+                self._offered_id = mount.id
                 self.specimen.setCurrentIndex(self.specimen.findData(mount.id))
 
     def typed_when(self) -> When:
@@ -92,7 +99,7 @@ class EntryForm(SignedForm):
             return When()
         return parse_when(self.when.text(), self.timeline.log, "When:", needs_unit=True)
 
-    def enter(self, entry: Entry) -> None:
+    def enter(self, entry: Entry, emptied: Sequence[str] = ()) -> None:
         """Put an entry in the log, at the chosen time and position."""
         when = self.typed_when()
         where = {
@@ -101,7 +108,7 @@ class EntryForm(SignedForm):
             "happened_at": when.clock,
             "corrects": self._corrects,
         }
-        self.give(Enter, entry=entry.model_copy(update=where), at_s=when.at_s)
+        self.give(Enter, entry=entry.model_copy(update=where), at_s=when.at_s, emptied=emptied)
 
 
 class NoteForm(EntryForm):
@@ -124,7 +131,7 @@ class _ConductivityForm(EntryForm):
 
     def ask_conductivity(self) -> None:
         old, steps = self.old(entries.Conductivity), self.timeline.log.salinity_steps
-        like = old or (steps[-1] if steps else None)
+        like = next((each for each in (old, *reversed(steps)) if each and each.unit), None)
         self.conductivity = self.field("Conductivity", old.conductivity if old else None)
         self.unit = choice({unit: unit for unit in SIEMENS_PER_M}, "Unit")
         self.fields.addRow("Unit", self.unit)
@@ -180,11 +187,8 @@ class SalinityForm(_ConductivityForm):
 
     def submit(self) -> None:
         pressure_bar, flow_ml_s = optional_number(self.pressure), optional_number(self.flow)
-        typed_kg_m3 = optional_number(self.salinity)
-        if (typed_kg_m3 is None) == (optional_number(self.conductivity) is None):
-            raise UserError("Give the salinity in kg/m³ or a meter's reading, not both.")
-        reading = self.reading() if typed_kg_m3 is None else typed_kg_m3
-        self.enter(salinity_step(reading, pressure_bar, flow_ml_s))
+        reading = self.reading() if self.conductivity.text().strip() else None
+        self.enter(salinity_step(optional_number(self.salinity), reading, pressure_bar, flow_ml_s))
 
 
 class EsddForm(_ConductivityForm):

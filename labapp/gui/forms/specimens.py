@@ -19,18 +19,29 @@ class _SpecimenForm(EntryForm):
     def ask_description(self) -> None:
         self.serial, self.type = self.field("Serial"), self.field("Type")
         self.material, self.creepage = self.field("Material"), self.field("Creepage (mm)")
+        self._edits = {
+            "serial": self.serial,
+            "type": self.type,
+            "material": self.material,
+            "creepage_mm": self.creepage,
+        }
+        self._offered: dict[str, str] = {}
         self.serial.setFocus()
 
     def fill(self, specimen: Specimen) -> None:
-        self.serial.setText(specimen.serial)
-        self.type.setText(specimen.type)
-        self.material.setText(specimen.material)
-        self.creepage.setText(f"{specimen.creepage_mm:g}" if specimen.creepage_mm else "")
+        """Offer a description in the fields that have not been typed in."""
+        creepage = f"{specimen.creepage_mm:g}" if specimen.creepage_mm else ""
+        for name, edit in self._edits.items():
+            offer = creepage if edit is self.creepage else getattr(specimen, name)
+            if edit.text() == self._offered.get(name, ""):
+                edit.setText(offer)
+            self._offered[name] = offer
 
-    def typed(self) -> dict[str, object]:
-        texts = {"serial": self.serial, "type": self.type, "material": self.material}
-        typed = {name: edit.text().strip() for name, edit in texts.items()}
-        return {**typed, "creepage_mm": optional_number(self.creepage)}
+    def enter_specimen(self, kind: type[entries.Described | entries.Replaced]) -> None:
+        typed: dict[str, object] = {name: edit.text().strip() for name, edit in self._edits.items()}
+        emptied = [name for name, text in typed.items() if self._offered[name] and not text]
+        typed["creepage_mm"] = optional_number(self.creepage)
+        self.enter(made(kind, specimen=typed), emptied)
 
 
 class ReplaceForm(_SpecimenForm):
@@ -51,10 +62,10 @@ class ReplaceForm(_SpecimenForm):
 
     def _offer(self) -> None:
         mounted = self.timeline.test.mounts(self.position.currentData())[-1].specimen
-        self.fill(mounted.model_copy(update={"serial": self.serial.text()}))
+        self.fill(mounted.model_copy(update={"serial": ""}))
 
     def submit(self) -> None:
-        self.enter(made(entries.Replaced, specimen=self.typed()))
+        self.enter_specimen(entries.Replaced)
 
 
 class DescribeForm(_SpecimenForm):
@@ -77,7 +88,7 @@ class DescribeForm(_SpecimenForm):
         self.fill(mounts[self.specimen.currentIndex()].specimen)
 
     def submit(self) -> None:
-        self.enter(made(entries.Described, specimen=self.typed()))
+        self.enter_specimen(entries.Described)
 
 
 class DisconnectForm(EntryForm):
