@@ -98,6 +98,8 @@ class Why(StrEnum):
     METER_FAILED = auto()
     ADDRESSES_UNREADABLE = auto()
     ADDRESSES_FAILING = auto()
+    PING_FAILING = auto()
+    PAGE_FAILED = auto()
     # Gaps, and why recording stopped
     ERROR = auto()
     PAUSE = auto()
@@ -107,6 +109,19 @@ class Why(StrEnum):
     SIGNAL = auto()
     DURATION_REACHED = auto()
     ENERGISED_REACHED = auto()
+    STOPPED_BY_SYSTEM = auto()
+    RESTARTED = auto()
+    # Damage, and what it cost
+    DAMAGE = auto()
+    RECOVERING = auto()
+    RECOVERED = auto()
+    WAS_SEALED = auto()
+    LOST_RECORDS = auto()
+    LOST_VALUES = auto()
+    LOST_FORECASTS = auto()
+    LOST_EVENTS = auto()
+    LOST_CAPTURE = auto()
+    LOST_UNKNOWN = auto()
     # Changes of settings
     SETTING_CHANGED = auto()
     PARTS_CHANGED = auto()
@@ -128,6 +143,7 @@ class Why(StrEnum):
     CALIBRATION_IN_DOUBT = auto()
     DISK = auto()
     NO_COPY_FOLDER = auto()
+    NO_SOUND = auto()
 
 
 class Cause(Values):

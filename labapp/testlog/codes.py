@@ -45,6 +45,9 @@ class AlarmName(StrEnum):
     OUTPUTS = "outputs"
     MONITOR = "monitor"
     MESSAGES = "messages"
+    STATUS_PAGE = "status page"
+    DAMAGE = "damage"
+    RECORDER_STOPPED = "recorder stopped"
 
 
 # The faults that the monitor raises and clears from the records.
@@ -72,6 +75,8 @@ class Kind(StrEnum):
     CLOCK = "clock"
     CHECK = "check"
     REFUSED = "refused"
+    RECOVERED = "recovered"
+    LOST = "lost"
     STARTED = "started"
     PLAN = "plan"
     PAUSED = "paused"

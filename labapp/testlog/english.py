@@ -36,6 +36,11 @@ EVENTS: dict[str, str] = {
     Kind.CLOCK: "The PC's clock reads {clock}; it has moved {moved_s:+.0f} s against test time.",
     Kind.CHECK: "{subject:word}: {why}",
     Kind.REFUSED: "A command that was left waiting was refused. {answer} It was: {command}",
+    Kind.RECOVERED: (
+        "The session was recovered from damage: {found}. {why:|Nothing was lost.} The damaged "
+        "files are kept in {kept_in}."
+    ),
+    Kind.LOST: "This event was lost to damage.",
     Kind.STARTED: "Started on {rig_name}{by:? by {by}}.",
     Kind.PLAN: (
         "The test is to end after{energised_s:? {energised_s:hms} energised}{both:? or}"
@@ -212,12 +217,32 @@ CAUSES: dict[Why, str] = {
     Why.ADDRESSES_FAILING: (
         "Messages are not getting out: address {numbers} in {file} does not take them."
     ),
+    Why.PING_FAILING: "The outside monitor in {file} has not answered for {minutes:g} min.",
+    Why.PAGE_FAILED: "The status page is not up to date: {error}.",
     Why.ERROR: "{error}",
     Why.PAUSE: f"Paused{_BY}.{_BECAUSE}",
     Why.CRASH: "The recorder stopped without warning: a crash, a restart or a power cut.",
     Why.MEMORY_FULL: "The disk was full for longer than memory could bridge.",
     Why.NO_ROWS: "The file has no rows there.",
-    Why.SIGNAL: "Paused by Ctrl-C or a shutdown.",
+    Why.SIGNAL: "Paused by Ctrl-C.",
+    Why.STOPPED_BY_SYSTEM: "The recorder was stopped by {by}, and not by an operator.",
+    Why.RESTARTED: "The recorder {what}, and was started again by itself.",
+    Why.DAMAGE: "They were lost to damage.",
+    Why.RECOVERING: (
+        "The session's files are damaged: {found}. labapp is rebuilding them, and holds new "
+        "records in memory until then.{error:? So far that fails: {error}.}"
+    ),
+    Why.RECOVERED: (
+        "The session's files were damaged, and have been rebuilt.{lost:? The logbook says what was "
+        "lost.} Check the disk, and that no other program touches them."
+    ),
+    Why.WAS_SEALED: "It had been sealed.",
+    Why.LOST_RECORDS: "Records lost: {count:,.0f}, from {from_s:hms} until {to_s:hms}.",
+    Why.LOST_VALUES: "Values lost: {names}, from {from_s:hms} to {to_s:hms}.",
+    Why.LOST_FORECASTS: "Forecasts lost: {count:,.0f}, from {from_s:hms}.",
+    Why.LOST_EVENTS: "Events lost: numbers {numbers}.",
+    Why.LOST_CAPTURE: "Capture lost: {name}.",
+    Why.LOST_UNKNOWN: "Whatever had been recorded or entered after {from_s:hms} is lost.",
     Why.DURATION_REACHED: "The planned duration was reached.",
     Why.ENERGISED_REACHED: "The planned energised time was reached.",
     Why.SETTING_CHANGED: "{key} from {old:g|off} to {new:g|off}{more:?,}",
@@ -242,6 +267,10 @@ CAUSES: dict[Why, str] = {
     Why.CALIBRATION_IN_DOUBT: "{names}: {doubt:word}.",
     Why.DISK: "{free_gb:.1f} GB free; {hours:.4g} h need up to {needed_gb:.2f} GB.",
     Why.NO_COPY_FOLDER: "The folder {folder} is not there.",
+    Why.NO_SOUND: (
+        "This PC cannot play the alarm. Check its speakers; on Linux it needs paplay, aplay or "
+        "pw-play."
+    ),
 }
 
 # Why a command is not carried out.

@@ -131,3 +131,18 @@ class Refused(Event):
 
     command: Text
     answer: Text
+
+
+class Recovered(Event):
+    """The session was rebuilt after damage. Its causes say what was lost, if anything was."""
+
+    kind = Kind.RECOVERED
+
+    found: Text  # the damage
+    kept_in: Text  # the folder beside the session that has the damaged files
+
+
+class Lost(Event):
+    """It stands in the place of an event that damage has destroyed."""
+
+    kind = Kind.LOST

@@ -29,6 +29,8 @@ EXAMPLES = [
     events.ClockMoved(clock=NOW, moved_s=3),
     events.Check(subject="7", causes=WHY),
     events.Refused(command="{", answer="7"),
+    events.Recovered(found="7", kept_in="7", causes=WHY),
+    events.Lost(),
     entries.Started(clock=NOW, rig_name="7", by="7"),
     entries.Planned(energised_s=60, duration_s=90),
     entries.Paused(by="7", reason="7"),
