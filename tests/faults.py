@@ -28,6 +28,7 @@ from labapp.core import SHORT_COLUMNS
 from labapp.recorder.status import read_status
 from labapp.rig import load_rig
 from labapp.session import has_journal, journal_folder, open_session
+from labapp.session.damage import find_damage
 from labapp.testlog import Kind, State, commands
 from rigged import control, ni_rig
 from support import SHORT_SEED, fault_of, send, short_rig, simulated_records, state_of, wait_for
@@ -93,8 +94,8 @@ class Run:
 
 def whole(path, acknowledged):
     """Check that a session opens, matches its checksums and holds what was acknowledged."""
+    assert find_damage(path, thorough=True) == []
     with open_session(path) as session:
-        assert session.damage() == []
         records, events = session.records(), session.events()
     assert len(records) >= acknowledged
     assert (np.diff(records.time_s) >= 1).all()

@@ -32,17 +32,33 @@ def verify(session: Path, /, *, json: bool = False) -> None:
     json
         Print JSON.
     """
-    from labapp.core import UserError
-    from labapp.session import open_session
+    from labapp.workflows import integrity
 
-    with open_session(session) as opened:
-        if damage := opened.damage():
-            raise UserError(f"{session} is damaged: {'; '.join(damage)}. It has not been changed.")
+    found = integrity.verify(session)
     if json:
-        print_json({"whole": True, "sealed": opened.sealed, "records": opened.counts["records"]})
-    else:
-        sealed = "sealed" if opened.sealed else "not sealed yet"
-        print(f"{session} is whole: {opened.counts['records']:,} records, {sealed}.")
+        result = {"whole": found.whole, "sealed": found.sealed, "records": found.records}
+        recoveries = [recovery.text for recovery in found.recoveries]
+        print_json(result | ({"recoveries": recoveries} if recoveries else {}))
+        return
+    verdict = "is whole" if found.whole else "matches its checksums, but has lost data to damage"
+    sealed = "sealed" if found.sealed else "not sealed yet"
+    print(f"{session} {verdict}: {found.records:,} records, {sealed}.")
+    for recovery in found.recoveries:
+        print(recovery.text)
+
+
+def recover(session: Path, /) -> None:
+    """Save all that is sound of a damaged session. The damaged files are kept beside it.
+
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    """
+    from labapp.workflows import integrity
+
+    recovery = integrity.recover(session)
+    print(recovery.text if recovery else f"{session} is not damaged, and has not been changed.")
 
 
 def backtest(

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from labapp.cli.output import print_table, remark
 from labapp.core import Flag, hms
-from labapp.recorder.client import is_recording, phase_of
+from labapp.recorder.client import phase_of
+from labapp.recorder.locks import is_recording
 from labapp.session import Summary, open_session
-from labapp.testlog import Phase
+from labapp.session.reader import how_to_recover
 
 if TYPE_CHECKING:
     from labapp.formats.readers.pieces import Options
@@ -25,6 +26,8 @@ def session(path: Path) -> dict[str, Any]:
         clipped = (
             opened.records(["time_s", "flags"], max(count - 1, 0))["flags"] & Flag.CLIPPED.value
         )
+        if opened.lack:
+            remark(f"{path} may hold less than was recorded: {opened.lack}. {how_to_recover(path)}")
     phase = phase_of(test, not test.ended and is_recording(path))
     channels = [
         _channel(name, "mA", summary, n, test.flashovers.times_s(n + 1))
@@ -33,7 +36,7 @@ def session(path: Path) -> dict[str, Any]:
     ]
     return {
         "origin": header.origin,
-        "status": Phase.PAUSED if phase is Phase.CUT_SHORT else phase,
+        "status": phase,
         "started": header.started and header.started.isoformat(timespec="seconds"),
         "source": header.source,
         "records": count,

@@ -37,6 +37,21 @@ def write_whole(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def overwrite(path: Path, content: bytes) -> None:
+    """Write over the start of a file. Within its old size, that works on a full disk too."""
+    with path.open("r+b" if path.exists() else "wb") as file:
+        file.write(content)
+
+
+def identity(path: Path) -> tuple[int, int] | None:
+    """Return what tells a file from another that has taken its name, or None if it has gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def rename(old: Path, new: Path) -> None:
     """Rename a file or a folder, and wait a while for whatever has it open."""
     for _ in range(_RENAME_TRIES):

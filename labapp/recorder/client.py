@@ -1,43 +1,20 @@
 """Giving a test a command, and hearing its answer, whether or not a recorder has it."""
 
+import shutil
 import sqlite3
 import time
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from labapp.core import UserError
 from labapp.recorder import mailbox
-from labapp.session import Journal, has_journal, journal_folder, open_session
+from labapp.recorder.locks import WritersLock, is_recording
+from labapp.session import Journal, journal_folder, open_session
 from labapp.testlog import Phase, TestState
 from labapp.testlog.commands import Command, read_command
 from labapp.testlog.decisions import decide
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 _POLL_S = 0.02
-_LOCK_S = 0.06  # a window that looks whether anyone is recording holds the lock for less
-
-
-def recorder_lock(path: Path) -> "BaseFileLock":
-    """Return the lock that a session's recorder holds. The system frees it if the recorder dies."""
-    from filelock import FileLock  # slow to import, and an ended test has no lock
-
-    return FileLock(journal_folder(path) / "recorder.lock")
-
-
-def is_recording(path: Path) -> bool:
-    """Whether a recorder has the session now."""
-    if not has_journal(path):
-        return False
-    try:
-        with recorder_lock(path).acquire(blocking=False):
-            return False
-    except TimeoutError:
-        return True
-    except OSError:  # a read-only copy, or the test has just ended
-        return False
 
 
 def phase_of(test: TestState, has_recorder: bool) -> Phase:
@@ -60,20 +37,25 @@ def give(path: Path, command: Command, patience_s: float = 30.0) -> None:
 
 
 def _try(path: Path, command: Command, deadline: float) -> bool:
-    journalled = has_journal(path)  # first, since it goes only after the sealing
+    if is_recording(path):
+        return _ask_recorder(path, command, deadline)
+    journalled = journal_folder(path).is_dir()  # first, since it goes only after the sealing
     if _is_sealed(path):
         from labapp.session.later import enter_later
 
         enter_later(path, lambda test: decide(command, test, Phase.ENDED, test.end_s))
         return True
     if not journalled:
-        raise UserError(f"{path} is a copy of a test that has not ended. Use the original.")
+        raise UserError(
+            f"{path} is a test that has not ended, without its journal. If it is a copy, use the "
+            f'original. Otherwise run `labapp recover "{path}"` first.'
+        )
     try:
-        with recorder_lock(path).acquire(timeout=_LOCK_S):
+        with closing(WritersLock(path, _POLL_S)):
             return _enter_in_journal(path, command)
-    except TimeoutError:
-        return _ask_recorder(path, command, deadline)
-    except FileNotFoundError:  # it has just been sealed
+    except TimeoutError:  # a recorder is starting, or somebody else is making an entry
+        if time.monotonic() > deadline:
+            raise UserError("The session is busy, so that was not done. Try again.") from None
         return False
 
 
@@ -83,9 +65,13 @@ def _is_sealed(path: Path) -> bool:
 
 
 def _enter_in_journal(path: Path, command: Command) -> bool:
+    from labapp.session.recovery import open_sound_journal
     from labapp.session.writer import checkpoint_lock
 
-    with closing(Journal(path, write=True)) as journal:
+    if _is_sealed(path):  # just now, and then taking the lock has made the folder anew
+        shutil.rmtree(journal_folder(path), ignore_errors=True)
+        return False
+    with closing(open_sound_journal(path)) as journal:
         test = journal.state()
         if test.ended:  # a killed recorder may have left its sealing running
             with checkpoint_lock(path):

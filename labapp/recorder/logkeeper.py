@@ -55,6 +55,6 @@ class LogKeeper:
             self._react(event)
         if batch != Batch():
             self._store.add(batch)
-        if gaps := self._store.flush():
-            self.log(*gaps)
+        if (losses := self._store.flush()) != Batch():
+            self.take(losses)
         self._report.saved(self._store.saved)

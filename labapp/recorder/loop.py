@@ -14,6 +14,7 @@ from labapp.recorder.acquisition.thread import Acquisition
 from labapp.recorder.alerts.annunciator import Annunciator
 from labapp.recorder.desk import CommandDesk
 from labapp.recorder.faults import fault_changes, shelves_run_out
+from labapp.recorder.locks import WritersLock
 from labapp.recorder.logkeeper import LogKeeper, Report
 from labapp.recorder.monitoring import MonitorKeeper
 from labapp.recorder.opening import OpenHardware
@@ -24,6 +25,7 @@ from labapp.recorder.storage.store import Batch, Store
 from labapp.session import Journal
 from labapp.testlog import AlarmName, Cause, Entry, Event, Why, cause, commands
 from labapp.testlog.entries import Ended, Paused
+from labapp.testlog.events import Recovered
 from labapp.testlog.flashovers import flashover_time_s
 
 _POLL_S = 0.1
@@ -38,20 +40,22 @@ class Recorder:
         path: Path,
         hardware: OpenHardware,
         journal: Journal,
+        lock: WritersLock,
         checkpoints: Checkpoints,
         report: Report,
     ) -> None:
         self._hardware, self._checkpoints, self._report = hardware, checkpoints, report
+        self._lock = lock
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
         self._test = journal.state()
-        self._store = Store(path, journal)
+        self._store = Store(path, journal, self._test.events)
         self._disk = DiskWatch(path, hardware.rig)
         self._annunciator = Annunciator(hardware, path.name)
         self._keeper = LogKeeper(self._test, self._store, self._annunciator, report, self._react)
         self._desk = CommandDesk(path, self._keeper, self._act)
         self._capturer = Capturer(path, hardware.rig.storage)
         self._acquisition = Acquisition(hardware, self._capturer, self._inbox.put)
-        self._monitor = MonitorKeeper(path, journal, self._inbox.put)
+        self._monitor = MonitorKeeper(path, self._store, self._inbox.put)
         self._status = StatusWriter(path)
         self._last_word: Entry | None = None
         self._stop_by = math.inf
@@ -72,8 +76,8 @@ class Recorder:
             self._keeper.log(*fault_changes(self._test, self._troubles()))
             self._keeper.log(*shelves_run_out(self._test, now_s))
             self._follow_plan()
-            self._monitor.replace_if_failed(self._store.finished)
-            self._checkpoints.poll()
+            self._monitor.replace_if_failed()
+            self._keep_the_file_up_to_date()
 
         self._step(interrupted)
         self._monitor.finish()
@@ -85,6 +89,7 @@ class Recorder:
         self._annunciator.tell(f"Recording has stopped. {last_word.text}")
         self._capturer.close()
         self._wait_for_the_disk(interrupted)
+        self._store.close()
         self._annunciator.close()
         return self._test.ended
 
@@ -96,7 +101,8 @@ class Recorder:
                 batch.add(item if isinstance(item, Batch) else Batch(events=[item]))
         if parts := [item for item in items if isinstance(item, Records)]:
             records = self._status.newest = Records.join(parts)
-            batch.add(Batch({"records": records}, notes={"saved_at": repr(time.time())}))
+            saved = {"saved_at": repr(time.time()), "saved_s": str(records.time_s[-1] + 1)}
+            batch.add(Batch({"records": records}, notes=saved))
         self._keeper.take(batch)
         self._monitor.logged(batch)
         if parts:
@@ -112,6 +118,14 @@ class Recorder:
         if (at_s := flashover_time_s(event)) is not None:
             self._capturer.flashover(at_s)
             self._checkpoints.request()
+        elif isinstance(event, Recovered):
+            self._checkpoints.request(at_once=True)
+
+    def _keep_the_file_up_to_date(self) -> None:
+        if not self._store.damage:
+            self._checkpoints.poll()
+        if damage := self._checkpoints.take_damage():
+            self._store.repair(damage)
 
     def _act(self, command: commands.Command, entry: Entry | None) -> None:
         if isinstance(command, commands.Checkpoint):
@@ -144,6 +158,7 @@ class Recorder:
         troubles: dict[str, Cause | None] = {
             AlarmName.NO_DATA: self._acquisition.trouble,
             AlarmName.DISK_FULL: _failure(Why.DISK_FULL, self._store.error),
+            AlarmName.DAMAGE: self._store.damage,
             AlarmName.DISK_SPACE: self._disk.trouble,
             AlarmName.CHECKPOINT: _failure(Why.CHECKPOINT_FAILED, self._checkpoints.error),
             AlarmName.SECOND_COPY: _failure(Why.COPY_FAILED, self._checkpoints.copy_error),
@@ -158,12 +173,13 @@ class Recorder:
 
     def _show(self) -> None:
         """Sound the alarms, and tell the window."""
+        self._lock.keep()
         self._annunciator.follow(self._test, self._store.saved)
         held, waveform = self._store.held, self._acquisition.latest
         self._status.publish(self._test, held, self._annunciator.mute, waveform)
 
     def _wait_for_the_disk(self, interrupted: threading.Event) -> None:
-        if not self._store.finished:
+        if self._store.error:
             self._report.say(
                 f"{self._store.held:,} records are only in memory. Make room on the disk; Ctrl-C "
                 "gives them up."

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,8 +14,9 @@ from labapp.core.queues import drain
 from labapp.monitor.edits import Edit, edits_in, edits_of
 from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.recorder.faults import disagreements
-from labapp.recorder.storage.store import Batch
+from labapp.recorder.storage.store import Batch, Store
 from labapp.session import Journal, open_session
+from labapp.session.damage import DAMAGE, describe
 from labapp.testlog import Cause, Event, Why, cause
 
 PATIENCE_S = 10.0
@@ -135,13 +135,13 @@ class Monitoring(threading.Thread):
 class MonitorKeeper:
     """Keeps one monitoring thread going, and knows how far its findings have been logged."""
 
-    def __init__(self, path: Path, journal: Journal, deliver: Callable[[Batch], None]) -> None:
-        self._new_thread = partial(Monitoring, path, journal, deliver)
-        self._thread = self._new_thread()
+    def __init__(self, path: Path, store: Store, deliver: Callable[[Batch], None]) -> None:
+        self._path, self._store, self._deliver = path, store, deliver
+        self._thread = Monitoring(path, store.journal, deliver)
         self._replaced_at = -math.inf
         self.trouble: Cause | None = None  # it stands for as long as there are no forecasts
         self.judged_until_s = 0.0  # the end of the last record whose findings are in the log
-        self._note_progress(journal.note("monitored_s"))
+        self._note_progress(store.journal.note("monitored_s"))
 
     def start(self) -> None:
         """Begin to catch up."""
@@ -160,16 +160,21 @@ class MonitorKeeper:
         if last_s:
             self.judged_until_s = float(last_s) + 1
 
-    def replace_if_failed(self, all_on_disk: bool) -> None:
+    def replace_if_failed(self) -> None:
         """A new thread catches up from the journal, so it must wait until that is whole."""
         if not (trouble := self._thread.trouble):
             self.trouble = self.trouble if self._thread.reduced else None
             return
         self.trouble = trouble
-        if all_on_disk and time.monotonic() - self._replaced_at > _REPLACE_EVERY_S:
+        if self._store.finished and time.monotonic() - self._replaced_at > _REPLACE_EVERY_S:
             self._thread.abandoned, self._replaced_at = True, time.monotonic()
-            self._thread = self._new_thread(reduced=True)
-            self._thread.start()
+            try:
+                new = Monitoring(self._path, self._store.journal, self._deliver, reduced=True)
+            except DAMAGE as error:
+                self._store.repair(describe(error, "the journal"))
+                return
+            self._thread = new
+            new.start()
 
     def finish(self) -> None:
         """Wait until it has caught up, or has failed."""

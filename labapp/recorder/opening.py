@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from filelock import Timeout
 
 from labapp.core import CONDITIONS, Forecasts, Records, UserError, hms, local_now
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.checks import check_rig
 from labapp.recorder.acquisition.clocks import clock_now
 from labapp.recorder.acquisition.sources import Instruments, devices_held, make_source, open_outputs
-from labapp.recorder.client import recorder_lock
+from labapp.recorder.locks import WritersLock
 from labapp.recorder.storage.disk import free_bytes
 from labapp.recorder.storage.store import reserve_file
 from labapp.rig import Calibration, Rig, Sheet, load_rig
 from labapp.session import Journal, has_journal, open_session, refuse_existing
+from labapp.session.reader import DamagedSessionError
+from labapp.session.recovery import open_sound_journal
 from labapp.testlog import Cause, Event, Header, Phase, TestState, Why, cause
 from labapp.testlog.entries import Planned, Resumed, SettingsChanged, Started
 from labapp.testlog.events import Check, Gap
@@ -28,6 +29,8 @@ from labapp_drivers import Source, Stream
 
 if TYPE_CHECKING:
     from labapp_drivers.ni import DigitalOutputs
+
+_LOCK_PATIENCE_S = 3.0  # an entry, or a recorder that is just stopping, keeps the lock for less
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ def with_conditions(records: Records, conditions: Mapping[str, float]) -> Record
     return Records({**records.columns, **columns})
 
 
-def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]:
+def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal, WritersLock]:
     """Open the hardware, and only then make the session, so that a failed start leaves nothing."""
     refuse_existing(request.path)
     sheet = request.sheet or Sheet()
@@ -108,12 +111,12 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, Journal]
         "speed": str(hardware.speed),
     }
     journal = stack.enter_context(closing(Journal.create(request.path, header, examples, notes)))
-    _lock(request.path, stack)
+    lock = take_session(request.path, stack)
     by, now = request.by or sheet.default_name(), clock_now()
     events: list[Event] = [Started(clock=now, rig_name=rig.name, by=by, entered_at=now)]
     events += _new_plan(request, Planned(), 0.0, by)
     events += [Check(subject=f.subject, causes=f.causes) for f in findings if f.verdict != "ok"]
-    return replace(hardware, events=tuple(events)), journal
+    return replace(hardware, events=tuple(events)), journal, lock
 
 
 def _new_plan(request: Request, was: Planned, now_s: float, by: str) -> list[Event]:
@@ -126,23 +129,26 @@ def _new_plan(request: Request, was: Planned, now_s: float, by: str) -> list[Eve
     return [signed.model_copy(update={"duration_s": duration_s, "energised_s": energised_s})]
 
 
-def open_journal(path: Path, stack: ExitStack) -> Journal:
-    """Lock a session that has not been sealed, and open its journal for writing."""
-    if has_journal(path):
-        _lock(path, stack)
-        with suppress(OSError):
-            if free_bytes(path) < 10**6:
-                reserve_file(path).unlink()
-    with open_session(path) as session:
-        if not has_journal(path):
-            raise UserError(f"{path} has ended and is sealed. Start a new session instead.")
-        session_id = session.header.session_id
-    journal = stack.enter_context(closing(Journal(path, write=True)))
-    if journal.header.session_id != session_id:
-        raise UserError(
-            f"{path} is another session than the journal beside it. Move it away first."
-        )
-    return journal
+def take_session(path: Path, stack: ExitStack) -> WritersLock:
+    """Become the one writer of a session. Its journal's folder is made if that has been lost."""
+    try:
+        lock = stack.enter_context(closing(WritersLock(path, _LOCK_PATIENCE_S)))
+    except TimeoutError:
+        raise UserError(f"Another recorder has {path}. Open it in the window to see it.") from None
+    return lock
+
+
+def open_journal(path: Path, stack: ExitStack) -> tuple[Journal, WritersLock]:
+    """Take a session that has not been sealed, and open its journal, rebuilt if it is damaged."""
+    if not has_journal(path):
+        with suppress(DamagedSessionError), open_session(path) as session:
+            if session.sealed:
+                raise UserError(f"{path} has ended and is sealed. Start a new session instead.")
+    lock = take_session(path, stack)
+    with suppress(OSError):
+        if free_bytes(path) < 10**6:
+            reserve_file(path).unlink()
+    return stack.enter_context(closing(open_sound_journal(path))), lock
 
 
 def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHardware:
@@ -183,9 +189,11 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
     first_s, by, now = 0.0, request.by or header.sheet.default_name(), clock_now()
     events: list[Event] = []
     if count:
+        # An earlier resume may have got no record, and has logged its own gap.
+        from_s = max([test.end_s, *(gap.time_s for gap in test.energised_clock.gaps)])
         # A clock that was set back shortens the gap, but cannot turn time round.
-        first_s = test.end_s + max(round(time.time() - float(journal.note("saved_at") or 0)), 1)
-        events.append(Gap(from_s=test.end_s, time_s=first_s, causes=_why_stopped(test)))
+        first_s = max(_present_s(journal, test), from_s + 1)
+        events.append(Gap(from_s=from_s, time_s=first_s, causes=_why_stopped(test)))
     device = hardware.stream.identity["device"]
     events.append(Resumed(time_s=first_s, clock=now, device=device, by=by, entered_at=now))
     events += _new_plan(request, test.plan, first_s, by)
@@ -204,6 +212,14 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         events.append(change)
     crashed = bool(count) and test.phase is not Phase.PAUSED
     return replace(hardware, first_s=first_s, events=tuple(events), after_crash=crashed)
+
+
+def _present_s(journal: Journal, test: TestState) -> float:
+    """Return the present in test time, by the PC's clock."""
+    if saved_at := journal.note("saved_at"):
+        return float(journal.note("saved_s") or test.end_s) + round(time.time() - float(saved_at))
+    last_record = test.wall_clock.at(test.end_s) or local_now()
+    return test.end_s + round((local_now() - last_record).total_seconds())
 
 
 def _why_stopped(test: TestState) -> tuple[Cause, ...]:
@@ -248,11 +264,3 @@ def _open_hardware(
     return OpenHardware(
         rig, calibration, folder, source, source.open(), instruments, outputs, speed
     )
-
-
-def _lock(path: Path, stack: ExitStack) -> None:
-    try:
-        # A window that looks whether anyone is recording holds the lock for an instant.
-        stack.enter_context(recorder_lock(path).acquire(timeout=2))
-    except Timeout:
-        raise UserError(f"Another recorder has {path}. Open it in the window to see it.") from None

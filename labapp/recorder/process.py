@@ -1,7 +1,6 @@
 """A recorder's life: open the session, run, and leave the file up to date."""
 
 import logging
-import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -12,10 +11,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from labapp.core import UserError
-from labapp.core.files import rename
 from labapp.recorder.logkeeper import Report
 from labapp.recorder.loop import Recorder
 from labapp.recorder.opening import Request, open_journal, open_new, open_resumed
+from labapp.recorder.sealing import remove_journal, write_last_checkpoint
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.session import LOG_NAME, journal_folder
 
@@ -32,15 +31,16 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
         stack.enter_context(threadpool_limits(1))
         try:
             if request.resume:
-                journal = open_journal(path, stack)
+                journal, lock = open_journal(path, stack)
                 # If it has ended, only the sealing was cut short.
                 hardware = None if journal.state().ended else open_resumed(request, journal, stack)
             else:
-                hardware, journal = open_new(request, stack)
+                hardware, journal, lock = open_new(request, stack)
         except sqlite3.Error as error:
             raise UserError(
                 f"Cannot write the journal of {path}: {error}. Is the disk full?"
             ) from error
+        lock.show_presence()
         stack.enter_context(_logging_to(journal_folder(path) / LOG_NAME))
         rig = hardware.rig if hardware else journal.header.rig
         checkpoints = Checkpoints(path, rig.storage.copy_to if rig else None)
@@ -48,8 +48,9 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
         if hardware:
             if not hardware.stream.simulated:
                 stack.enter_context(_awake())
-            ended = Recorder(path, hardware, journal, checkpoints, report).run(interrupted)
-        checkpoints.finish(seal=ended)
+            ended = Recorder(path, hardware, journal, lock, checkpoints, report).run(interrupted)
+        journal.close()
+        write_last_checkpoint(path, checkpoints, seal=ended)
         if checkpoints.copy_error:
             log.error("No second copy: %s", checkpoints.copy_error)
     if checkpoints.error:
@@ -58,25 +59,26 @@ def record(request: Request, report: Report, interrupted: threading.Event) -> bo
             f"{checkpoints.error}\nPut that right, then run `labapp record --resume` on it."
         )
     if ended:
-        _remove_journal(path)
+        remove_journal(path)
     if checkpoints.copy_error:
         report.say(f"The second copy is not up to date: {checkpoints.copy_error}")
     return ended
 
 
-def _remove_journal(path: Path) -> None:
-    # Renamed first, so that it is never seen half removed. Windows refuses while a reader has it
-    # open; what is left is ignored beside a sealed file.
-    folder = journal_folder(path)
-    with suppress(OSError):
-        rename(folder, removed := folder.with_name(f".{folder.name}.removed"))
-        folder = removed
-    shutil.rmtree(folder, ignore_errors=True)
+class _LogFile(RotatingFileHandler):
+    """Begins a new file if its own has been deleted."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.stream and not Path(self.baseFilename).exists():
+            with suppress(OSError):
+                self.stream.close()
+            self.stream = None
+        super().emit(record)
 
 
 @contextmanager
 def _logging_to(file: Path) -> Iterator[None]:
-    handler = RotatingFileHandler(file, maxBytes=10**6, backupCount=3, encoding="utf-8")
+    handler = _LogFile(file, maxBytes=10**6, backupCount=3, encoding="utf-8")
     handler.setFormatter(
         logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
     )

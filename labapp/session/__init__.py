@@ -1,10 +1,11 @@
 """Sessions on disk: the journal during a test, and the HDF5 file made from it."""
 
 from labapp.session.captures import CaptureFolder
-from labapp.session.journal import Journal, has_journal, journal_folder, refuse_existing
+from labapp.session.folder import LOG_NAME, has_journal, journal_folder, refuse_existing
+from labapp.session.journal import Journal
 from labapp.session.reader import Session, is_session, open_session
 from labapp.session.summary import Summary
-from labapp.session.writer import LOG_NAME, checkpoint, write_session
+from labapp.session.writer import checkpoint, write_session
 
 __all__ = [
     "LOG_NAME",

@@ -1,10 +1,10 @@
-"""The session file. docs/session-format.md describes it for readers who use plain HDF5."""
+"""Writing the session file. docs/session-format.md describes it for readers of plain HDF5."""
 
 import hashlib
 import json
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,18 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from labapp.core import HORIZONS_S, QUANTITIES, Capture, Table, UserError
+from labapp.core import HORIZONS_S, QUANTITIES, Capture, Table
+from labapp.rig.section import storable
+from labapp.session.checksums import BLOCK_ROWS, digest, labels_checksum, row_checksum
+from labapp.session.stored import FORMAT_NAME, JSON_FIELDS, LATER, read_rows
 from labapp.session.summary import Summary
-from labapp.session.versions import FORMAT_VERSION, check_version, events_of_version_1, gaps_in_file
+from labapp.session.tables import Layout
+from labapp.session.versions import FORMAT_VERSION
 from labapp.testlog import Event, Header, TestState
-from labapp.testlog.rows import Row, from_row, to_row
+from labapp.testlog.rows import Row, to_row
 
-FORMAT_NAME = "labapp session"
-BLOCK_ROWS = 8192
+NOTES, CONTENTS = "notes", "contents"
 _COMPRESSED = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
-_LATER = "later_events"
-_JSON_FIELDS = ("source", "rig", "calibration", "sheet")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Content:
     sealed: bool
     captures: Iterable[tuple[str, Capture]] = ()
     log: str = ""
+    notes: Mapping[str, str] = field(default_factory=dict)  # to resume from this file alone
 
 
 def write_file(path: Path, content: Content) -> None:
@@ -46,12 +48,14 @@ def write_file(path: Path, content: Content) -> None:
         for name, value in header.model_dump(mode="json").items():
             if value is not None:
                 text = json.dumps(value, indent=1, ensure_ascii=False)
-                _write_values(file, f"header/{name}", text if name in _JSON_FIELDS else value)
+                _write_values(file, f"header/{name}", text if name in JSON_FIELDS else value)
 
         summary, test = Summary.none(len(header.names)), TestState(header, events)
+        examples = {}
         for table, blocks in tables.items():
             columns: dict[str, _Column] = {}
             for block in blocks:
+                examples[table] = block
                 for name, values in block.columns.items():
                     if name not in columns:
                         columns[name] = _Column(file, f"{table}/{name}", values)
@@ -74,21 +78,30 @@ def write_file(path: Path, content: Content) -> None:
             group = file.create_group(f"captures/{name}")
             for key in ("time_s", "reason", "rate_hz", "scale"):
                 _write_values(group, key, getattr(capture, key))
-            volts = group.create_dataset("volts", data=capture.volts, **_COMPRESSED)
-            volts.attrs["sha256"] = hashlib.sha256(
-                np.ascontiguousarray(capture.volts).data
-            ).hexdigest()
+            _write_packed(group, "volts", capture.volts)
+        _write_notes(file, content, Layout.of(examples))
+
+
+def _write_notes(file: h5py.File, content: Content, layout: Layout) -> None:
+    """With them goes what the file holds, so that damage elsewhere cannot hide a loss."""
+    counts = {group: len(file[f"{group}/time_s"]) for group in (*content.tables, "events")}
+    about = {
+        "header": content.header.model_dump_json(),
+        "columns": layout.text,
+        CONTENTS: json.dumps({**counts, "captures": list(file["captures"])}),
+    }
+    packed = json.dumps({**content.notes, **about}).encode()
+    _write_packed(file, NOTES, np.frombuffer(packed, np.uint8))
 
 
 def add_later_event(path: Path, event: Event) -> None:
     """Add an entry to a copy of a sealed session. No other group is touched."""
-    with closing(StoredFile(path)) as stored:
-        rows = stored.rows(_LATER)
     with h5py.File(path, "r+", libver=("v108", "v108"), locking=False) as file:
-        if _LATER in file:
-            del file[_LATER]
-        _write_rows(file, _LATER, [*rows, to_row(event)])
-        file[_LATER].attrs["format_version"] = FORMAT_VERSION  # the rest may be of version 1
+        rows = read_rows(file, LATER)
+        if LATER in file:
+            del file[LATER]
+        _write_rows(file, LATER, [*rows, to_row(event)])
+        file[LATER].attrs["format_version"] = FORMAT_VERSION  # the rest may be of version 1
 
 
 def _write_rows(file: h5py.File, group: str, rows: Sequence[Row]) -> None:
@@ -97,6 +110,7 @@ def _write_rows(file: h5py.File, group: str, rows: Sequence[Row]) -> None:
     _write_values(file, f"{group}/kind", [row.kind for row in rows])
     _write_values(file, f"{group}/text", [row.text for row in rows])
     _write_values(file, f"{group}/details", [json.dumps(row.details) for row in rows])
+    _write_values(file, f"{group}/crc32", np.array(list(map(row_checksum, rows)), np.uint32))
 
 
 class _Column:
@@ -112,7 +126,9 @@ class _Column:
             **_COMPRESSED | {"shuffle": shuffle},
         )  # fmt: skip
         self._dataset.attrs.update(QUANTITIES[name.rpartition("/")[2]]._asdict())
+        self._dataset.attrs["labels_crc32"] = np.uint32(labels_checksum(self._dataset))
         self._digest = hashlib.sha256()
+        self._block_checksums: list[int] = []
 
     def append(self, values: NDArray[Any]) -> None:
         values = np.ascontiguousarray(values)
@@ -120,118 +136,27 @@ class _Column:
         self._dataset.resize(start + len(values), axis=0)
         self._dataset[start:] = values
         self._digest.update(values.data)
+        if room := -start % BLOCK_ROWS:  # in the last block
+            self._block_checksums[-1] = zlib.crc32(values[:room].data, self._block_checksums[-1])
+        starts = range(room, len(values), BLOCK_ROWS)
+        self._block_checksums += [zlib.crc32(values[at : at + BLOCK_ROWS].data) for at in starts]
 
     def finish(self) -> None:
         self._dataset.attrs["sha256"] = self._digest.hexdigest()
+        self._dataset.attrs["block_crc32"] = np.array(self._block_checksums, np.uint32)
+
+
+def _write_packed(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
+    dataset = group.create_dataset(name, data=values, **_COMPRESSED)
+    dataset.attrs["sha256"] = hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
 
 
 def _write_values(file: h5py.Group, name: str, values: Any) -> None:
     """Write a number, a text, an array or a list of texts."""
     is_text = isinstance(values, str | list)
+    if is_text:  # version 1 let a NUL into a name
+        values = storable(values) if isinstance(values, str) else list(map(storable, values))
     dataset = file.create_dataset(
         name, data=np.array(values, h5py.string_dtype() if is_text else None)
     )
-    dataset.attrs["sha256"] = _digest(dataset)
-
-
-def _digest(dataset: h5py.Dataset) -> str:
-    digest = hashlib.sha256()
-    if h5py.check_string_dtype(dataset.dtype):
-        digest.update(b"\0".join(np.array(dataset[()], object, ndmin=1)))
-    elif not dataset.shape:
-        digest.update(dataset[()].tobytes())
-    else:
-        for start in range(0, len(dataset), BLOCK_ROWS):
-            digest.update(dataset[start : start + BLOCK_ROWS])
-    return digest.hexdigest()
-
-
-class StoredFile:
-    """An open session file. Close it promptly: Windows cannot replace a file that is open."""
-
-    def __init__(self, path: Path) -> None:
-        self._file = h5py.File(path, "r")
-        try:
-            if str(self._file.attrs.get("format")) != FORMAT_NAME:
-                raise UserError(f"{path} is an HDF5 file, but not a labapp session.")
-            self._version = int(self._file.attrs["format_version"])
-            check_version(self._version, path)
-            if _LATER in self._file:
-                check_version(int(self._file[_LATER].attrs["format_version"]), path)
-            self.sealed = bool(self._file.attrs["sealed"])
-            fields = self._group("header")
-            fields |= {name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields}
-            self.header = Header.model_validate(fields)
-            self.record_columns = set(self._file["records"])
-            tables = ("records", "forecasts")
-            self.counts = {table: len(self._file[f"{table}/time_s"]) for table in tables}
-        except BaseException:
-            self._file.close()
-            raise
-
-    def close(self) -> None:
-        """Close the file."""
-        self._file.close()
-
-    def read(self, table: str, start: int, stop: int, names: Sequence[str] | None) -> Table:
-        """Return rows of the named columns that exist, or of all."""
-        group = self._file[table]
-        return Table({n: group[n][start:stop] for n in names or group if n in group})
-
-    def events(self) -> list[Event]:
-        """Return all events, in the order they were logged."""
-        rows = self.rows("events")
-        if self._version > 1:
-            events = list(map(from_row, rows))
-        else:
-            events = events_of_version_1(self.header, rows)
-            if self.header.origin == "imported":
-                events += gaps_in_file(self._file["records/time_s"][:], self.header.interval_s)
-        return [*events, *map(from_row, self.rows(_LATER))]
-
-    def rows(self, group: str) -> list[Row]:
-        """Return the events of a group as they are stored."""
-        if group == _LATER and group not in self._file:
-            return []
-        stored = self._group(group)
-        stored["details"] = map(json.loads, stored["details"])
-        return list(map(Row, *(stored[name] for name in Row._fields)))
-
-    def summary(self) -> Summary:
-        """Return the summary of the records in this file."""
-        stored = self._group("summary")
-        return Summary(*(np.array(stored[name]) for name in ("samples", "first_ma", "last_ma")))
-
-    def capture_names(self) -> list[str]:
-        """Return the names of the waveform captures."""
-        return list(self._file["captures"])
-
-    def capture(self, name: str) -> Capture:
-        """Return a waveform capture."""
-        group = self._file[f"captures/{name}"]
-        time_s, rate_hz, volts, scale = (
-            group[k][()] for k in ("time_s", "rate_hz", "volts", "scale")
-        )
-        return Capture(float(time_s), group["reason"].asstr()[()], float(rate_hz), volts, scale)
-
-    def damaged(self) -> list[str]:
-        """Read everything, and return the datasets that no longer match their checksums."""
-        names: list[str] = []
-        self._file.visit(names.append)
-        return [n for n in names if isinstance(self._file[n], h5py.Dataset) and not self._whole(n)]
-
-    def _whole(self, name: str) -> bool:
-        try:
-            return bool(_digest(self._file[name]) == self._file[name].attrs.get("sha256"))
-        except OSError:
-            return False
-
-    def _group(self, name: str) -> dict[str, Any]:
-        """Return a group of small datasets as Python values, checked against their checksums."""
-        values = {}
-        for key, dataset in self._file[name].items():
-            if not self._whole(dataset.name):
-                raise OSError(f"{dataset.name} does not match its checksum")
-            readable = dataset.asstr() if h5py.check_string_dtype(dataset.dtype) else dataset
-            values[key] = np.asarray(readable[()]).tolist()
-        return values
+    dataset.attrs["sha256"] = digest(dataset)

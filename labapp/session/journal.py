@@ -6,75 +6,91 @@ Rows here are only ever added, so a reader needs no long transaction to see a co
 
 import json
 import sqlite3
-import sys
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Self
 
-import numpy as np
-
-from labapp.core import Table, UserError
-from labapp.core.files import drafted
+from labapp.core import Table
+from labapp.core.files import drafted, identity
+from labapp.session.folder import (
+    ABOUT,
+    DATABASE,
+    DATABASE_FILES,
+    SAVED,
+    journal_folder,
+    read_guard,
+    refuse_existing,
+    write_guard,
+)
+from labapp.session.frames import MARK, DamageError, Frames
+from labapp.session.tables import Layout, TableName
 from labapp.session.versions import FORMAT_VERSION, check_version, events_of_version_1
 from labapp.testlog import Event, Header, TestState
-from labapp.testlog.entries import Planned
 from labapp.testlog.rows import Row, from_row, to_row
 
-TableName = Literal["records", "forecasts"]
-
-_DATABASE = "journal.sqlite"
+COUNTED = ("records", "forecasts", "events")
 _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     PRAGMA journal_mode = WAL;
-    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB NOT NULL);
     CREATE TABLE records (n INTEGER PRIMARY KEY, row BLOB NOT NULL);
     CREATE TABLE forecasts (n INTEGER PRIMARY KEY, row BLOB NOT NULL);
-    CREATE TABLE events (n INTEGER PRIMARY KEY, row TEXT NOT NULL);
+    CREATE TABLE events (n INTEGER PRIMARY KEY, row BLOB NOT NULL);
 """
+_PATIENCE_S = 10
 
 
-def journal_folder(path: Path) -> Path:
-    """Return the folder beside a session that holds its journal until the test ends."""
-    return path.with_name(path.name + ".journal")
+def connect(folder: Path, write: bool) -> sqlite3.Connection:
+    """Open a journal's database. A repair takes the connection to a thread of its own."""
+    uri = f"{(folder / DATABASE).resolve().as_uri()}?mode={'rw' if write else 'ro'}"
+    return sqlite3.connect(uri, uri=True, timeout=_PATIENCE_S, check_same_thread=False)
 
 
-def has_journal(path: Path) -> bool:
-    """Whether the session is being recorded, paused, or was cut short."""
-    return (journal_folder(path) / _DATABASE).is_file()
+def read_note(db: sqlite3.Connection, key: str) -> str | None:
+    """Return a note, unless it is damaged. Those of version 1 have no frames."""
+    found = db.execute("SELECT CAST(value AS BLOB) FROM notes WHERE key = ?", (key,)).fetchone()
+    if not (found and found[0]):
+        return None
+    content = found[0] if is_version_1(db) else Frames(f"note {key}").unwrap(found[0])
+    return None if content is None else content.decode()
 
 
-def refuse_existing(path: Path) -> None:
-    """Raise unless a new session can be made at `path`."""
-    if has_journal(path):
-        raise UserError(
-            f"{path} is a test that has not ended. Carry it on with `labapp record --resume`, "
-            "or choose another name."
-        )
-    if path.exists() or journal_folder(path).exists():
-        raise UserError(
-            f"{path} exists, and labapp never overwrites a session. Choose another name."
-        )
+def is_version_1(db: sqlite3.Connection) -> bool:
+    """Whether its rows have no checksums. The number alone could be a damaged one."""
+    query = "SELECT user_version, typeof(value) FROM pragma_user_version, notes WHERE key='header'"
+    return bool(db.execute(query).fetchone() == (1, "text"))
+
+
+def event_bytes(event: Event) -> bytes:
+    """Return an event as the journal holds it."""
+    return json.dumps(to_row(event)._asdict()).encode()
+
+
+def row_of(stored: bytes) -> Row:
+    """Return an event that the journal held."""
+    return Row(**json.loads(stored))
 
 
 class Journal:
-    """An open journal. Only the recorder opens it for writing."""
+    """An open journal. Whoever writes to it holds the session's lock, and has had it checked."""
 
-    def __init__(self, path: Path, write: bool = False) -> None:
-        uri = (journal_folder(path) / _DATABASE).resolve().as_uri()
-        self._db = sqlite3.connect(f"{uri}?mode={'rw' if write else 'ro'}", uri=True, timeout=10)
+    def __init__(self, path: Path, write: bool = False, folder: Path | None = None) -> None:
+        self.folder = folder or journal_folder(path)
+        # Before the rows are counted, so that there are never fewer of them.
+        self.saved_counts: dict[str, int] = read_guard(self.folder / SAVED)
+        self.db = connect(self.folder, write)
         try:
-            self._version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            check_version(self._version, path)
-            self._db.execute("PRAGMA synchronous = FULL")
-            self.header = Header.model_validate_json(self.note("header") or "")
-            columns = json.loads(self.note("columns") or "")
-            self._row_types = {table: _row_type(layout) for table, layout in columns.items()}
-            if write and self._version == 1:
-                self._upgrade_events()
+            self.version = self._read_version(path)
+            self.db.execute("PRAGMA synchronous = FULL")
+            self.header = Header.model_validate_json(self._vital_note("header"))
+            self.layout = Layout(json.loads(self._vital_note("columns")))
+            self._frames = {table: Frames(table, self.header.session_id) for table in COUNTED}
+            if write:
+                self.saved_counts, self._files = self.counts(), self._identities()
         except BaseException:
-            self._db.close()
+            self.db.close()
             raise
 
     @classmethod
@@ -83,84 +99,86 @@ class Journal:
     ) -> Self:
         """Make the journal of a new session, whole or not at all, for tables like `examples`."""
         refuse_existing(path)
-        columns = {table: _layout(example) for table, example in examples.items()}
-        notes = {**notes, "header": header.model_dump_json(), "columns": json.dumps(columns)}
         with drafted(journal_folder(path)) as draft:
-            draft.mkdir(parents=True)
-            with closing(sqlite3.connect(draft / _DATABASE)) as db:
-                db.executescript(_SCHEMA)
-                with db:
-                    db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
+            make_journal(draft, header, Layout.of(examples), notes)
         return cls(path, write=True)
 
+    def _read_version(self, path: Path) -> int:
+        if is_version_1(self.db):
+            return 1
+        query = "SELECT CAST(value AS BLOB) FROM notes WHERE key = 'header'"
+        framed = any((value or b"").startswith(MARK) for (value,) in self.db.execute(query))
+        if not framed:
+            check_version(self.db.execute("PRAGMA user_version").fetchone()[0], path)
+        return check_version(int(self._vital_note("version")), path)
+
+    def _vital_note(self, key: str) -> str:
+        if (text := self.note(key)) is None:
+            raise DamageError(f"the journal's {key} does not match its checksum")
+        return text
+
+    def _identities(self) -> list[object]:
+        return [identity(self.folder / name) for name in DATABASE_FILES]
+
     @property
-    def record_columns(self) -> set[str]:
-        """The names of the records' columns."""
-        return set(self._row_types["records"].names or ())
+    def in_place(self) -> bool:
+        """Whether its files are still there. Linux goes on writing to a file that was deleted."""
+        return self._identities() == self._files
 
     def close(self) -> None:
         """Close the connection."""
-        self._db.close()
-
-    def _upgrade_events(self) -> None:
-        """Rewrite the events of version 1 as typed ones, in one transaction."""
-        events = self.events()
-        if duration_s := float(self.note("duration_s") or 0):
-            last_s = max((event.time_s for event in events), default=0.0)
-            events.append(Planned(time_s=last_s, duration_s=duration_s))
-        with self._db:
-            self._db.execute("DELETE FROM events")
-            self._insert(events)
-            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self._version = FORMAT_VERSION
-
-    def _insert(self, events: Sequence[Event]) -> None:
-        rows = ((json.dumps(to_row(event)._asdict()),) for event in events)
-        self._db.executemany("INSERT INTO events (row) VALUES (?)", rows)
+        self.db.close()
 
     def add_columns(self, example: Table) -> None:
-        """Make a journal of an earlier format take records like this.
-
-        No row is rewritten. New columns go at the end, and are missing in the rows that lack them.
-        """
-        columns = json.loads(self.note("columns") or "")
-        columns["records"] += [c for c in _layout(example) if c[0] not in self.record_columns]
-        with self._db:
-            self._db.execute(
-                "UPDATE notes SET value = ? WHERE key = 'columns'", (json.dumps(columns),)
-            )
-        self._row_types["records"] = _row_type(columns["records"])
+        """Make it take records like this. No row is rewritten."""
+        self.layout = self.layout.widened(example)
+        self.commit({}, [], {"columns": self.layout.text})
+        write_guard(self.folder / ABOUT, _about(self.header, self.layout))
 
     def free_up(self) -> None:
         """Move the write-ahead log into the database, so that its space can be used again."""
-        self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def commit(
         self, tables: Mapping[str, Table], events: Sequence[Event], notes: Mapping[str, str]
     ) -> None:
         """Add everything, or nothing. On return it is on disk."""
-        with self._db:
-            for table, content in tables.items():
-                rows = np.empty(len(content), self._row_types[table])
-                for name, column in content.columns.items():
-                    rows[name] = column
-                self._db.executemany(
-                    f"INSERT INTO {table} (row) VALUES (?)", ((row.tobytes(),) for row in rows)
-                )
-            self._insert(events)
-            self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
+        assert self.version == FORMAT_VERSION
+        added = {table: self.layout.pack(table, content) for table, content in tables.items()}
+        added["events"] = [event_bytes(event) for event in events]
+        with self.db:
+            for table, rows in added.items():
+                numbered = enumerate(rows, self.saved_counts[table] + 1)
+                framed = ((n, self._frames[table].wrap(row, n)) for n, row in numbered)
+                self.db.executemany(f"INSERT INTO {table} VALUES (?, ?)", framed)
+            _write_notes(self.db, notes)
+        for table, rows in added.items():
+            self.saved_counts[table] += len(rows)
+        write_guard(self.folder / SAVED, self.saved_counts)
 
     def note(self, key: str) -> str | None:
         """Return a value that the recorder keeps for its next start."""
-        found = self._db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
-        return str(found[0]) if found else None
+        return read_note(self.db, key)
+
+    def notes(self) -> dict[str, str]:
+        """Return all of those that are sound."""
+        keys = [key for (key,) in self.db.execute("SELECT key FROM notes")]
+        return {key: text for key in keys if (text := self.note(key)) is not None}
+
+    @contextmanager
+    def one_instant(self) -> Iterator[None]:
+        """Let several reads see the same state. Keep it short, or the write-ahead log grows."""
+        self.db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self.db.rollback()
 
     def counts(self) -> dict[str, int]:
         """Return the number of records, forecasts and events, as of one instant."""
-        tables = ("records", "forecasts", "events")
-        query = ", ".join(f"(SELECT coalesce(max(n), 0) FROM {table})" for table in tables)
-        counts = dict(zip(tables, self._db.execute(f"SELECT {query}").fetchone(), strict=True))
-        return counts | ({"events": len(self.events())} if self._version == 1 else {})
+        query = ", ".join(f"(SELECT coalesce(max(n), 0) FROM {table})" for table in COUNTED)
+        counts = dict(zip(COUNTED, self.db.execute(f"SELECT {query}").fetchone(), strict=True))
+        return counts | ({"events": len(self.events())} if self.version == 1 else {})
 
     def state(self) -> TestState:
         """Return the state of the test."""
@@ -174,44 +192,45 @@ class Journal:
         rows = range(self.counts()["records"])
         return bisect_right(rows, time_s, key=lambda n: self.read("records", n, n + 1).time_s[0])
 
-    def damage(self) -> list[str]:
-        """Return what SQLite's own check finds wrong."""
-        found = [text for (text,) in self._db.execute("PRAGMA quick_check(3)")]
-        return [f"the journal is damaged ({text})" for text in found if text != "ok"]
-
     def read(self, table: TableName, start: int, stop: int) -> Table:
-        """Return the rows from `start` up to `stop`."""
-        row_type = self._row_types[table]
-        stored = self._rows(table, start, stop)
-        if stored and len(stored[0]) < row_type.itemsize:  # from before an upgrade
-            missing = np.zeros(1, row_type)
-            for name in row_type.names or ():
-                missing[name] = np.nan if row_type[name].base.kind == "f" else 0
-            stored = [row + missing.tobytes()[len(row) :] for row in stored]
-        rows = np.frombuffer(b"".join(stored), row_type)
-        return Table({name: rows[name] for name in row_type.names or ()})
+        """Return the rows from `start` up to `stop`, or raise DamageError."""
+        return self.layout.unpack(table, self._rows(table, start, stop))
 
     def events(self, start: int = 0, stop: int | None = None) -> list[Event]:
         """Return the events from `start` up to `stop`, in the order they were logged."""
-        if self._version > 1:
-            texts = self._rows("events", start, sys.maxsize if stop is None else stop)
-            return [from_row(Row(**json.loads(text))) for text in texts]
-        # With the version, since a recorder may have upgraded the journal since it was opened.
-        query = "SELECT row, user_version FROM events, pragma_user_version ORDER BY n"
-        found = self._db.execute(query).fetchall()
-        rows = [Row(**json.loads(text)) for text, _ in found]
-        if found and found[0][1] > 1:
-            return list(map(from_row, rows[start:stop]))
-        return events_of_version_1(self.header, rows)[start:stop]
+        if self.version == 1:
+            query = "SELECT CAST(row AS BLOB) FROM events ORDER BY n"
+            rows = [row_of(stored) for (stored,) in self.db.execute(query)]
+            return events_of_version_1(self.header, rows)[start:stop]
+        stop = self.counts()["events"] if stop is None else stop
+        return [from_row(row_of(stored)) for stored in self._rows("events", start, stop)]
 
-    def _rows(self, table: str, start: int, stop: int) -> list[Any]:
+    def _rows(self, table: str, start: int, stop: int) -> list[bytes]:
         query = f"SELECT row FROM {table} WHERE n > ? AND n <= ? ORDER BY n"
-        return [row for (row,) in self._db.execute(query, (start, stop))]
+        found = [row for (row,) in self.db.execute(query, (start, stop))]
+        if self.version > 1:
+            unwrap = self._frames[table].unwrap
+            found = [unwrap(frame, n) for n, frame in enumerate(found, start + 1)]
+        if None in found or len(found) < stop - start:
+            raise DamageError(f"some of the journal's {table} do not match their checksums")
+        return found
 
 
-def _layout(example: Table) -> list[tuple[str, str, tuple[int, ...]]]:
-    return [(name, c.dtype.str, c.shape[1:]) for name, c in example.columns.items()]
+def make_journal(folder: Path, header: Header, layout: Layout, notes: Mapping[str, str]) -> None:
+    """Make a folder with a journal that has no rows."""
+    folder.mkdir(parents=True)
+    with closing(sqlite3.connect(folder / DATABASE)) as db:
+        db.executescript(_SCHEMA)
+        with db:
+            _write_notes(db, {**notes, **_about(header, layout)})
+    write_guard(folder / ABOUT, _about(header, layout))
 
 
-def _row_type(layout: Sequence[tuple[str, str, Sequence[int]]]) -> np.dtype[np.void]:
-    return np.dtype([(name, kind, tuple(shape)) for name, kind, shape in layout])
+def _about(header: Header, layout: Layout) -> dict[str, str]:
+    texts = {"header": header.model_dump_json(), "columns": layout.text}
+    return {"version": str(FORMAT_VERSION), **texts}
+
+
+def _write_notes(db: sqlite3.Connection, notes: Mapping[str, str]) -> None:
+    framed = ((key, Frames(f"note {key}").wrap(text.encode())) for key, text in notes.items())
+    db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", framed)

@@ -11,8 +11,9 @@ from filelock import FileLock
 
 from labapp.core import UserError
 from labapp.core.files import drafted
-from labapp.session.hdf5 import StoredFile, add_later_event
+from labapp.session.hdf5 import add_later_event
 from labapp.session.reader import open_session
+from labapp.session.stored import StoredFile
 from labapp.testlog import Event, TestState
 
 _PATIENCE_S = 60  # for another entry, which copies a session of up to some gigabytes

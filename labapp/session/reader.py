@@ -1,22 +1,21 @@
 """Reading a session, whether it has ended, is being recorded, or was cut short."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from zipfile import BadZipFile
 
 import h5py
 
 from labapp.core import Capture, Forecasts, Records, Table, UserError
 from labapp.session.captures import CaptureFolder
-from labapp.session.hdf5 import BLOCK_ROWS, StoredFile
-from labapp.session.journal import Journal, TableName, has_journal
+from labapp.session.checksums import BLOCK_ROWS
+from labapp.session.damage import DAMAGE, describe, is_damage, shortfall
+from labapp.session.folder import has_journal, journal_folder
+from labapp.session.journal import Journal
+from labapp.session.stored import StoredFile
 from labapp.session.summary import Summary
+from labapp.session.tables import TableName
 from labapp.testlog import Event, Header, TestState
-
-# What h5py, SQLite and the header's model raise on a damaged file.
-DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, sqlite3.DatabaseError, BadZipFile)
 
 
 def is_session(path: Path) -> bool:
@@ -31,12 +30,27 @@ class Session:
     """Everything committed when it was opened: the file's rows, then the journal's later ones."""
 
     def __init__(self, path: Path, stored: StoredFile | None, journal: Journal | None) -> None:
-        self.path, self._stored, self._journal = path, stored, journal
+        self.path, self._stored = path, stored
+        self.sealed = stored is not None and stored.sealed
+        self.counts = stored.counts if stored else {}
+        # Why it may hold less than was recorded, until it is recovered.
+        self.lack = "" if self.sealed or journal else "its journal is missing or cannot be read"
+        if journal:
+            counts = journal.counts()
+            self.lack = shortfall(journal, counts, stored)
+            if all(counts[table] >= count for table, count in self.counts.items()):
+                self.counts = counts
+            else:
+                journal = None
+        self._journal = journal
         newest = journal or stored
         assert newest is not None
         self.header: Header = newest.header
-        self.counts = newest.counts() if isinstance(newest, Journal) else newest.counts
-        self.sealed = stored is not None and stored.sealed
+
+    def note(self, key: str) -> str | None:
+        """Return one of the journal's notes."""
+        with self._explained():
+            return self._journal.note(key) if self._journal else None
 
     def records(
         self, names: Sequence[str] | None = None, start: int = 0, stop: int | None = None
@@ -103,27 +117,14 @@ class Session:
                 return self._stored.capture(name)
             return CaptureFolder(self.path).read(name)
 
-    def damage(self) -> list[str]:
-        """Read everything, and return what is not as it was written."""
-        with self._explained():
-            found = (
-                [f"{n} does not match its checksum" for n in self._stored.damaged()]
-                if self._stored
-                else []
-            )
-            if self._journal:
-                found += self._journal.damage()
-                if self.path.exists() and not self._stored:
-                    found.append(
-                        "the .h5 file is unreadable; resuming writes it again from the journal"
-                    )
-        return found
-
     def _stored_rows(self, table: str) -> int:
         if not self._stored:
             return 0
         # Until the next checkpoint, the file lacks the columns that an upgrade added.
-        if self._journal and self._journal.record_columns - self._stored.record_columns:
+        if (
+            self._journal
+            and set(self._journal.layout.names("records")) - self._stored.record_columns
+        ):
             return 0
         return self._stored.counts[table]
 
@@ -134,12 +135,14 @@ class Session:
         in_file = min(max(self._stored_rows(table), start), stop)
         parts = []
         with self._explained():
-            if self._stored and (start < in_file or not self._journal):
-                parts.append(self._stored.read(table, start, in_file, names))
-            if self._journal:
-                tail = self._journal.read(table, in_file, stop).columns
-                parts.append(Table({n: tail[n] for n in names or tail if n in tail}))
-        return Table.join(parts)
+            if self._stored and not self._journal:
+                return self._stored.read(table, start, in_file, names)
+            assert self._journal is not None
+            if self._stored and start < in_file:
+                with suppress(*DAMAGE):  # the journal has these rows too
+                    parts.append(self._stored.read(table, start, in_file, names))
+            tail = self._journal.read(table, in_file if parts else start, stop).columns
+        return Table.join([*parts, Table({n: tail[n] for n in names or tail if n in tail})])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -171,26 +174,34 @@ def open_session(path: Path) -> Iterator[Session]:
             stored.sealed or (journal and journal.header.session_id != stored.header.session_id)
         ):
             journal = None  # left over, or another session's
-        elif trouble and not journal:
+        elif trouble and not (journal or stored):
             raise _damaged(path, trouble) from trouble
         elif not (stored or journal):
+            if journal_folder(path).is_dir():
+                raise _damaged(path, FileNotFoundError("its journal is missing"))
             raise UserError(f"There is no session at {path}. Check the name and the folder.")
-        yield Session(path, stored, journal)
+        try:
+            session = Session(path, stored, journal)
+        except DAMAGE as error:
+            raise _damaged(path, error) from error
+        yield session
+
+
+class DamagedSessionError(UserError):
+    """A session cannot be read until it has been recovered."""
+
+
+def how_to_recover(path: Path) -> str:
+    """Return the way out, for the end of a message."""
+    return f'It has not been changed. `labapp recover "{path}"` saves all that is sound.'
 
 
 def _damaged(path: Path, error: Exception) -> UserError:
-    if isinstance(error, BlockingIOError):
-        return UserError(f"Another program has {path} open for writing. Close it there first.")
     if isinstance(error, PermissionError | IsADirectoryError):
         return UserError(f"Cannot open {path}: it is a folder, or you may not read it.")
-    if has_journal(path) and isinstance(error, sqlite3.DatabaseError):
-        return UserError(
-            f"The journal beside {path} cannot be read ({error}). Nothing has been changed. "
-            "A copy of the .h5 file alone, in another folder, opens up to its last checkpoint."
-        )
-    if path.is_file() and not h5py.is_hdf5(path):
+    if not is_damage(error):
+        return UserError(f"The journal beside {path} cannot be read just now ({error}).")
+    if path.is_file() and not (h5py.is_hdf5(path) or journal_folder(path).is_dir()):
         return UserError(f"{path} is not a labapp session. `labapp import` makes one from a table.")
-    cause = str(error).splitlines()[0]
-    return UserError(
-        f"{path} is damaged or cut short ({cause}). It has not been changed; use a backup."
-    )
+    found = describe(error, "a part of it")
+    return DamagedSessionError(f"{path} is damaged or cut short: {found}. {how_to_recover(path)}")

@@ -18,13 +18,14 @@ FORMAT_VERSION = 2
 MOST_GAPS = 20_000  # a file with more has no steady interval, and only its longest are logged
 
 
-def check_version(version: int, path: Path) -> None:
-    """Refuse a file that a later labapp wrote."""
+def check_version(version: int, path: Path) -> int:
+    """Return a file's version, or refuse the file if a later labapp wrote it."""
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format version {version}, and this labapp reads up to {FORMAT_VERSION}. "
             "Update labapp. The file has not been changed."
         )
+    return version
 
 
 def gaps_in_file(time_s: Floats, interval_s: float) -> list[Event]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from labapp.core import UserError, hms, local_now
 from labapp.formats.units import parse_duration, parse_test_time
 from labapp.recorder import client
+from labapp.recorder.locks import is_recording
 from labapp.session import has_journal, open_session
 from labapp.session.writer import copy_session
 from labapp.testlog import Alarm, Entry, TestState
@@ -43,7 +44,7 @@ def acknowledge(
 def wait_until_stopped(path: Path) -> None:
     """Wait for a recorder that has been told to stop. On a full disk it may go on for longer."""
     deadline = time.monotonic() + _STOPPING_S
-    while client.is_recording(path) and time.monotonic() < deadline:
+    while is_recording(path) and time.monotonic() < deadline:
         time.sleep(_POLL_S)
 
 
@@ -51,7 +52,7 @@ def seal_if_ended(path: Path, by: str) -> Launch | None:
     """Start the sealing of a test that has ended with no recorder there to seal it."""
     with open_session(path) as session:
         unsealed = has_journal(path) and not session.sealed and session.state().ended
-    return Launch.resume(path, by) if unsealed and not client.is_recording(path) else None
+    return Launch.resume(path, by) if unsealed and not is_recording(path) else None
 
 
 class When(NamedTuple):

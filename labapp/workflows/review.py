@@ -9,7 +9,8 @@ import numpy as np
 
 from labapp.core import Flag, Records, UserError
 from labapp.core.envelope import Envelope
-from labapp.recorder.client import is_recording, phase_of
+from labapp.recorder.client import phase_of
+from labapp.recorder.locks import is_recording
 from labapp.rig import AlarmSettings, Workspace
 from labapp.session import has_journal, open_session
 from labapp.testlog import Header, Phase, TestState

@@ -7,7 +7,7 @@ from labapp.core import UserError, local_now
 from labapp.core.files import write_whole
 from labapp.formats.units import parse_duration
 from labapp.recorder.children import DetachedProcess
-from labapp.recorder.client import is_recording
+from labapp.recorder.locks import is_recording
 from labapp.rig import Sheet, Workspace, load_settings
 from labapp.workflows.rigs import RigFile
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QMessageBox
 from labapp.core import hms
 from labapp.core.envelope import Envelope
 from labapp.gui.window import MainWindow
-from labapp.recorder.client import is_recording
+from labapp.recorder.locks import is_recording
 from labapp.session import open_session, write_session
 from labapp.testlog import Header, State
 from support import SHORT_SEED, answer, arcing, calm, fill, records_of, short_rig, tile_states

@@ -104,8 +104,8 @@ def test_held_records_are_bounded_and_what_is_dropped_becomes_a_gap(tmp_path, mo
                 keeper.add(
                     store.Batch({"records": records.rows(slice(start, start + 100))}, events)
                 )
-                assert (keeper.flush(), keeper.held <= 1500) == ([], True)
-        (gap,) = keeper.flush()
+                assert (keeper.flush().events, keeper.held <= 1500) == ([], True)
+        (gap,) = keeper.flush().events
         assert (gap.from_s, gap.time_s) == (0, 1800)
         assert journal.counts() == {"records": 1200, "forecasts": 0, "events": 30}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from labapp.backtest import backtest
-from labapp.recorder.client import is_recording
+from labapp.recorder.locks import is_recording
 from labapp.session import journal_folder, open_session
 from labapp.testlog import Kind, State, commands
 from support import SHORT_SEED, labapp, of_the_monitor, send, short_rig, start, state_of, wait_for
@@ -75,7 +75,9 @@ def test_a_stopped_test_opens_whole_and_resumes(tmp_path, cli, how):
             process.send_signal(signal.SIGINT) if how == "ctrl-c" else process.kill()
         process.communicate()
     assert (process.returncode == 0) == (how != "kill")
-    assert cli("info", path, "--json").json["status"] == "paused"
+    assert cli("info", path, "--json").json["status"] == (
+        "cut short" if how == "kill" else "paused"
+    )
     with open_session(path) as session:
         before = session.records()
     assert len(before) >= saved

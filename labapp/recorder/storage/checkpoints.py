@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from labapp.recorder.children import DetachedProcess
+from labapp.session.writer import DAMAGE_STATUS
 
 _EVERY_S = 600.0
 _RETRY_S = 30.0
@@ -30,7 +31,13 @@ class Checkpoints:
         self._copy_to = copy_to
         self._copier: DetachedProcess | None = None
         self._copy_due = False
+        self._damaged = False
         self.error = self.copy_error = ""  # of the last one, if it failed
+
+    def take_damage(self) -> str:
+        """Return the damage that has stopped the last one, once."""
+        damaged, self._damaged = self._damaged, False
+        return self.error if damaged else ""
 
     def request(self, at_once: bool = False) -> None:
         """Ask for one as soon as the spacing allows, or as soon as none is running."""
@@ -51,6 +58,7 @@ class Checkpoints:
         """Write the last one and wait for it."""
         if self._child:
             self._collect()
+        self._damaged = False
         self._start("seal" if seal else "checkpoint")
         if self._child:
             self._collect()
@@ -82,7 +90,8 @@ class Checkpoints:
 
     def _collect(self) -> None:
         assert self._child is not None
-        complaint, self._child = self._child.complaint(), None
+        complaint = self._child.complaint()
+        self._damaged, self._child = self._child.process.returncode == DAMAGE_STATUS, None
         self._schedule(complaint)
 
     def _schedule(self, complaint: str) -> None:

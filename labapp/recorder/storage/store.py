@@ -1,23 +1,30 @@
-"""Getting everything into the journal, in order, even across a full disk."""
+"""Getting everything into the journal, in order, even across a full disk or damage."""
 
 import logging
+import math
 import shutil
 import sqlite3
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from labapp.core import Table
+from labapp.recorder.storage.repair import Repair
 from labapp.session import Journal, journal_folder
-from labapp.testlog import Event, Why, cause
+from labapp.session.damage import describe, is_damage
+from labapp.session.recovery import TO_LOG, events_to_log
+from labapp.testlog import Cause, Event, Why, cause
 from labapp.testlog.events import Gap
 
 MOST_HELD_RECORDS = 48 * 3600
 _BATCH_RECORDS = 600
 _RESERVE_BYTES = 16 * 10**6
 _RETRY_S = 1.0
+_REPAIR_SPACING_S = 600.0  # each keeps the old journal aside, so they must not fill the disk
+_DELETED = "its journal was deleted or replaced while it was being written"
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +55,11 @@ class Batch:
 class Store:
     """Commits at once if it can, and otherwise holds up to two days of records in memory."""
 
-    def __init__(self, path: Path, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, path: Path, journal: Journal, events: Sequence[Event] = ()) -> None:
+        """`events` is the recorder's own copy of the log, which outlives any damage."""
+        self._path, self.journal, self._events = path, journal, events
+        self._repair: Repair | None = None
+        self._repaired_at = -math.inf
         self._held: deque[Batch] = deque()
         self._retry_at = 0.0
         self._lost_s: tuple[float, float] | None = None
@@ -67,7 +77,22 @@ class Store:
     @property
     def finished(self) -> bool:
         """Whether everything is on disk."""
-        return not self._held
+        return not (self._held or self._repair)
+
+    @property
+    def damage(self) -> Cause | None:
+        """Why the journal is being rebuilt, if it is."""
+        return self._repair.trouble if self._repair else None
+
+    def repair(self, found: str) -> None:
+        """Rebuild the journal because of damage that was found elsewhere."""
+        if time.monotonic() - self._repaired_at > _REPAIR_SPACING_S:
+            self._start_repair(found)
+
+    def close(self) -> None:
+        """Close the journal."""
+        if not self._repair:
+            self.journal.close()
 
     def make_reserve(self) -> None:
         """Set some space aside, if there is plenty."""
@@ -86,39 +111,64 @@ class Store:
             self._held[-1].add(batch)
         else:
             self._held.append(batch)
-        if self.error and self.held > MOST_HELD_RECORDS:
+        if (self.error or self._repair) and self.held > MOST_HELD_RECORDS:
             # The oldest go: the hours before a flashover matter most. Events all stay.
             oldest = next(b for b in self._held if b.records).tables
             first_s, last_s = (float(time_s) for time_s in oldest["records"].time_s[[0, -1]])
             self._lost_s = (self._lost_s[0] if self._lost_s else first_s, last_s + 1)
             oldest.clear()
 
-    def flush(self) -> list[Event]:
-        """Commit what the disk will take. Return the gap, if records had to be dropped."""
-        while self._held and time.monotonic() >= self._retry_at:
+    def flush(self) -> Batch:
+        """Commit what the disk will take. Return what is to be logged about any loss."""
+        if self._repair:
+            return self._after_repair() if self._repair.journal else Batch()
+        while self._held and self.journal.in_place and time.monotonic() >= self._retry_at:
             batch = self._held[0]
             try:
-                self._journal.commit(batch.tables, batch.events, batch.notes)
-            except (sqlite3.Error, OSError) as error:
+                self.journal.commit(batch.tables, batch.events, batch.notes)
+            except sqlite3.Error as error:
                 self._failed(error)
                 break
-            else:
-                self.saved += self._held.popleft().records
+            self._held.popleft()
+        if self._repair:
+            return Batch()
+        if not self.journal.in_place:  # what has just been committed does not count as saved
+            self._start_repair(_DELETED)
+            return Batch()
+        self.saved = self.journal.saved_counts["records"]
         if self._held:
-            return []
+            return Batch()
         self.error, lost_s, self._lost_s = "", self._lost_s, None
         if not lost_s:
-            return []
-        return [Gap(from_s=lost_s[0], time_s=lost_s[1], causes=(cause(Why.MEMORY_FULL),))]
+            return Batch()
+        why = (cause(Why.MEMORY_FULL),)
+        return Batch(events=[Gap(from_s=lost_s[0], time_s=lost_s[1], causes=why)])
 
-    def _failed(self, error: Exception) -> None:
+    def _start_repair(self, found: str) -> None:
+        if not self._repair:
+            log.error("Rebuilding the journal: %s", found)
+            committed = self._events[: self.journal.saved_counts["events"]]
+            self._repair = Repair(self._path, self.journal, found, committed)
+            self._repair.start()
+
+    def _after_repair(self) -> Batch:
+        assert self._repair is not None
+        assert self._repair.journal is not None
+        self.journal, self._repair = self._repair.journal, None
+        self._repaired_at = time.monotonic()
+        return Batch(events=events_to_log(self.journal), notes={TO_LOG: ""})
+
+    def _failed(self, error: sqlite3.Error) -> None:
+        if is_damage(error):
+            self._start_repair(describe(error, "the journal"))
+            return
         if not self.error:
             log.error("Cannot write the journal: %s", error)
         self.error = str(error)
         self._retry_at = time.monotonic() + _RETRY_S
         with suppress(OSError, sqlite3.Error):
             self._reserve.unlink(missing_ok=True)
-            self._journal.free_up()
+            self.journal.free_up()
 
 
 def reserve_file(path: Path) -> Path:

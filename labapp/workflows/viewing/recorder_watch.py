@@ -2,7 +2,8 @@
 
 import time
 
-from labapp.recorder.client import is_recording, phase_of
+from labapp.recorder.client import phase_of
+from labapp.recorder.locks import is_recording
 from labapp.recorder.status import Status, read_status
 from labapp.testlog import AlarmName, Phase
 from labapp.workflows.viewing.timeline import Timeline
