@@ -53,7 +53,8 @@ class Channel(Section):
         """Return why its readings are in doubt, or nothing."""
         if self.gain is None:
             return "uncalibrated"
-        return "calibration overdue" if now - self.gain.made > timedelta(valid_days) else ""
+        age_days = (now - self.gain.made) / timedelta(days=1)
+        return "calibration overdue" if age_days > valid_days else ""
 
 
 class Calibration(Section):
