@@ -30,7 +30,8 @@ class _Source(io.FileIO):
         view, start = memoryview(buffer).cast("B"), self.tell()
         count = super().readinto(view) or 0
         view[count:] = bytes(len(view) - count)
-        if view[: len(_HEAP)] == _HEAP and not self._heap_is_sound(start, view):
+        is_heap = len(view) >= _HEAD.size and view[: len(_HEAP)] == _HEAP
+        if is_heap and not self._heap_is_sound(start, view):
             view[0] = 0
         return len(view)
 

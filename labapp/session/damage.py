@@ -30,6 +30,8 @@ def is_damage(error: Exception) -> bool:
 
 def shortfall(journal: Journal, counts: dict[str, int], stored: StoredFile | None) -> str:
     """Return what a journal lacks that it once had, or nothing."""
+    if journal.version > 1 and not journal.saved_counts:
+        return "the journal's counts of what was saved are lost"
     for table in COUNTED:
         had = max(journal.saved_counts.get(table, 0), stored.counts.get(table, 0) if stored else 0)
         if counts[table] < had:

@@ -13,7 +13,7 @@ DATABASE = "journal.sqlite"
 DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 LOG_NAME = "recorder.log"
 # How many rows have been committed. SQLite cannot tell when its write-ahead log has been lost.
-SAVED = "saved"
+SAVED = ("saved", "saved.again")
 # The header and the columns again, since no row can be read without them.
 ABOUT = "about"
 
@@ -39,6 +39,18 @@ def refuse_existing(path: Path) -> None:
         raise UserError(
             f"{path} exists, and labapp never overwrites a session. Choose another name."
         )
+
+
+def read_saved(folder: Path) -> dict[str, int]:
+    """Return how many rows each table has had, or nothing if both counts are lost."""
+    counts = (read_guard(folder / name) for name in SAVED)
+    return max(counts, key=lambda each: (len(each), sum(each.values())))
+
+
+def write_saved(folder: Path, counts: dict[str, int]) -> None:
+    """Note how many rows each table has."""
+    for name in SAVED:
+        write_guard(folder / name, counts)
 
 
 def write_guard(file: Path, values: object) -> None:

@@ -18,11 +18,11 @@ from labapp.session.folder import (
     ABOUT,
     DATABASE,
     DATABASE_FILES,
-    SAVED,
     journal_folder,
-    read_guard,
+    read_saved,
     refuse_existing,
     write_guard,
+    write_saved,
 )
 from labapp.session.frames import MARK, DamageError, Frames
 from labapp.session.tables import Layout, TableName
@@ -31,6 +31,7 @@ from labapp.testlog import Event, Header, TestState
 from labapp.testlog.rows import Row, from_row, to_row
 
 COUNTED = ("records", "forecasts", "events")
+REBUILT = "rebuilt"  # a note that differs in each rebuilt journal, whose rows are numbered anew
 _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     PRAGMA journal_mode = WAL;
@@ -79,7 +80,7 @@ class Journal:
     def __init__(self, path: Path, write: bool = False, folder: Path | None = None) -> None:
         self.folder = folder or journal_folder(path)
         # Before the rows are counted, so that there are never fewer of them.
-        self.saved_counts: dict[str, int] = read_guard(self.folder / SAVED)
+        self.saved_counts: dict[str, int] = read_saved(self.folder)
         self.db = connect(self.folder, write)
         try:
             self.version = self._read_version(path)
@@ -154,7 +155,7 @@ class Journal:
             _write_notes(self.db, notes)
         for table, rows in added.items():
             self.saved_counts[table] += len(rows)
-        write_guard(self.folder / SAVED, self.saved_counts)
+        write_saved(self.folder, self.saved_counts)
 
     def note(self, key: str) -> str | None:
         """Return a value that the recorder keeps for its next start."""
@@ -224,6 +225,7 @@ def make_journal(folder: Path, header: Header, layout: Layout, notes: Mapping[st
         with db:
             _write_notes(db, {**notes, **_about(header, layout)})
     write_guard(folder / ABOUT, _about(header, layout))
+    write_saved(folder, dict.fromkeys(COUNTED, 0))
 
 
 def _about(header: Header, layout: Layout) -> dict[str, str]:

@@ -89,7 +89,7 @@ class Merger:
         progress.last_s, progress.lost_since = float(times_s[-1]), len(block) - 1 - int(kept[-1])
         return block.rows(kept)
 
-    def events(self, known: Sequence[Event]) -> list[Event]:
+    def events(self, known: Sequence[Event | None]) -> list[Event]:
         """Return the log. An event that is lost keeps its place, since others cite numbers."""
         sources = (self._file.events(self._header), self._journal.events(self._header.session_id))
         events: list[Event] = []

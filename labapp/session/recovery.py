@@ -26,7 +26,7 @@ from labapp.session.folder import (
     journal_folder,
 )
 from labapp.session.frames import DamageError
-from labapp.session.journal import Journal, event_bytes, make_journal, row_of
+from labapp.session.journal import REBUILT, Journal, event_bytes, make_journal, row_of
 from labapp.session.merging import Merger
 from labapp.session.remains import FileRemains, JournalRemains
 from labapp.session.stored import StoredFile
@@ -37,7 +37,6 @@ from labapp.testlog.entries import Ended
 from labapp.testlog.events import Fault, Recovered, StateChanged, VoltageChanged
 from labapp.testlog.rows import from_row
 
-REBUILT = "rebuilt"  # a note that differs in each new journal, whose rows are numbered anew
 TO_LOG = "to_log"  # a note with the events that tell of the recovery, until they are in the log
 _READY, _ASIDE = "rebuilt", "aside"
 
@@ -72,8 +71,12 @@ def recover(
         if not (folder / _READY).is_dir():
             with drafted(folder / _READY, folder / "rebuilding") as draft, ExitStack() as stack:
                 shutil.rmtree(draft, ignore_errors=True)
-                sources = FileRemains(path, stack), JournalRemains(path, live, stack)
-                _build(path, draft, *sources, damage, known)
+                file, old = FileRemains(path, stack), JournalRemains(path, live, stack)
+                header = _header_and_layout(path, file, old)[0]
+                events = file.events(header)
+                if copy := _better_copy(path, file, header):
+                    file, damage = FileRemains(copy, stack), [*damage, f"{copy} was used"]
+                _build(path, draft, file, old, damage, known or events)
         if live:
             live.close()
         _finish_swap(path)
@@ -97,13 +100,29 @@ def _is_old(path: Path) -> bool:
     return False
 
 
+def _better_copy(path: Path, file: FileRemains, header: Header) -> Path | None:
+    """Return the second copy, if that is sound and holds as much as the damaged file did."""
+    if not (header.rig and header.rig.storage.copy_to) or _is_sound(path):
+        return None
+    name = f"*_{header.session_id[:8]}*.h5"
+    with suppress(OSError):
+        # Rows are numbered anew after each loss, so only the newest copy fits the journal.
+        copies = Path(header.rig.storage.copy_to).glob(name)
+        copy = max(copies, key=lambda each: each.stat().st_mtime, default=None)
+        if copy and _is_sound(copy):
+            with closing(StoredFile(copy)) as stored:
+                enough = stored.counts["records"] >= file.count("records", ["time_s"])
+                return copy if enough and (stored.sealed or not file.sealed) else None
+    return None
+
+
 def _build(
     path: Path,
     draft: Path,
     file: FileRemains,
     old: JournalRemains,
     damage: Sequence[str],
-    known: Sequence[Event],
+    known: Sequence[Event | None],
 ) -> None:
     header, layout = _header_and_layout(path, file, old)
     merger, aside = Merger(file, old, header, layout), _new_aside(path)
@@ -213,24 +232,24 @@ def _finish_swap(path: Path) -> None:
         if (ready / _ASIDE).exists():
             aside = _asides(path) / (ready / _ASIDE).read_text(encoding="utf-8")
             aside.mkdir(parents=True, exist_ok=True)
-            if path.exists() and not _is_sound_checkpoint(path):
+            if path.exists() and not _is_sound(path, may_be_sealed=False):
                 rename(path, aside / path.name)
-        for old in (folder / name for name in (*DATABASE_FILES, SAVED)):
+        for old in (folder / name for name in (*DATABASE_FILES, *SAVED)):
             if aside and old.exists():
                 rename(old, aside / old.name)
             old.unlink(missing_ok=True)
         rename(ready / DATABASE, folder / DATABASE)
     assert has_journal(path)
-    for name in (ABOUT, SAVED):
+    for name in (ABOUT, *SAVED):
         if (ready / name).exists():
             rename(ready / name, folder / name)
     shutil.rmtree(ready)
 
 
-def _is_sound_checkpoint(path: Path) -> bool:
+def _is_sound(path: Path, may_be_sealed: bool = True) -> bool:
     try:
         with closing(StoredFile(path)) as stored:
-            return not (stored.sealed or stored.damaged())
+            return (may_be_sealed or not stored.sealed) and not stored.damaged()
     except DAMAGE as error:
         if not is_damage(error):
             raise

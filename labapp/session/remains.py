@@ -18,7 +18,7 @@ from labapp.core import Capture, Table
 from labapp.session.careful import CarefulFile
 from labapp.session.checksums import checked_rows, is_whole, row_checksum
 from labapp.session.damage import DAMAGE
-from labapp.session.folder import ABOUT, DATABASE, SAVED, journal_folder, read_guard
+from labapp.session.folder import ABOUT, DATABASE, journal_folder, read_guard, read_saved
 from labapp.session.frames import Frames
 from labapp.session.hdf5 import CONTENTS, NOTES
 from labapp.session.journal import Journal, connect, is_version_1, read_note, row_of
@@ -37,7 +37,7 @@ class JournalRemains:
     def __init__(self, path: Path, live: Journal | None, stack: ExitStack) -> None:
         """A `live` journal can still read files that have been deleted."""
         self._path, folder = path, journal_folder(path)
-        self.saved_counts = live.saved_counts if live else read_guard(folder / SAVED)
+        self.saved_counts = live.saved_counts if live else read_saved(folder)
         self.notes: dict[str, str] = read_guard(folder / ABOUT)
         self.version_1 = False
         # Reading only, since closing a writer would throw away a damaged write-ahead log.

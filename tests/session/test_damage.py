@@ -16,7 +16,7 @@ from labapp.core import UserError
 from labapp.session import CaptureFolder, checkpoint, journal_folder, open_session, write_session
 from labapp.session.frames import DamageError
 from labapp.testlog import AlarmName, Header, Kind
-from support import calm, records_of
+from support import calm, records_of, short_rig
 
 
 @pytest.fixture(scope="module")
@@ -164,6 +164,18 @@ def test_a_damaged_heap_of_texts_does_not_hang_the_reader(sealed, tmp_path, cli,
     assert cli("info", path).refused("damaged")
     assert cli("recover", path).status == 0
     assert cli("info", path, "--json").json["records"] == SAVED
+
+
+def test_the_second_copy_gives_what_a_sealed_file_has_lost(tmp_path, cli):
+    (other := tmp_path / "other disk").mkdir()
+    path, rig = tmp_path / "s.h5", short_rig(tmp_path, f"storage = {{ copy_to = '{other}' }}")
+    cli("record", "--out", path, "--rig", rig, "--speed", "max", "--duration", 50)
+    with h5py.File(path, "r+") as file:
+        true_ma = file["records/rms_ma"][:]
+        file["records/rms_ma"][7] = 1.0
+    assert "Nothing was lost" in cli("recover", path).out
+    with open_session(path) as session:
+        np.testing.assert_array_equal(session.records()["rms_ma"], true_ma)
 
 
 def test_another_session_in_its_place_costs_a_journal_nothing(killed, sealed, tmp_path, cli):
