@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from labapp.backtest.run import Backtest, InsulatorResult
-from labapp.core import Floats, UserError
-from labapp.core.envelope import Envelope
-from labapp.core.gaps import find_gaps
+from labapp.core import UserError
+from labapp.core.envelope import outline
 from labapp.testlog import State
 
 _COLOURS = {State.WATCH: "#ffe08a", State.WARNING: "#f08a7c"}
@@ -38,18 +36,6 @@ def draw_backtests(results: Mapping[str, Backtest]) -> Figure:
     return figure
 
 
-def _outline(time_s: Floats, values: Floats, interval_s: float) -> tuple[Floats, Floats]:
-    """Return hours and values of a line through each stretch's extremes, broken at gaps."""
-    envelope = Envelope(1, len(values))
-    envelope.add(values[:, None])
-    rows, lows, highs = envelope.reduce(0, len(values), _COLUMNS)
-    line = np.hstack([lows, highs])
-    before_gaps_s = [before_s for before_s, _ in find_gaps(time_s, interval_s)]
-    after_gaps = np.searchsorted(time_s[rows], before_gaps_s, "right")
-    line[after_gaps[after_gaps < len(rows)], 0] = np.nan
-    return np.repeat(time_s[rows] / 3600, 2), line.ravel()
-
-
 def draw_insulator(
     axes: Axes,
     result: Backtest,
@@ -58,8 +44,8 @@ def draw_insulator(
 ) -> None:
     """Draw an insulator's current over its alarms, with its flashovers."""
     last_h = result.time_s[-1] / 3600
-    outline = _outline(result.time_s, insulator.current_ma, result.header.interval_s)
-    axes.plot(*outline, color="black", linewidth=0.5)
+    time_s, line = outline(result.time_s, insulator.current_ma, result.header.interval_s, _COLUMNS)
+    axes.plot(time_s / 3600, line, color="black", linewidth=0.5)
     for episode in sorted(insulator.episodes, key=lambda episode: episode.level is State.WARNING):
         end_h = last_h if episode.end_s is None else episode.end_s / 3600
         axes.axvspan(episode.start_s / 3600, end_h, color=colours[episode.level], linewidth=0.5)

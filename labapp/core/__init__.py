@@ -13,6 +13,7 @@ from labapp.core.arrays import (
     trailing_sum,
 )
 from labapp.core.errors import UserError
+from labapp.core.figures import milliamperes
 from labapp.core.records import (
     COLLAPSED_PERCENT,
     CONDITIONS,
@@ -62,6 +63,7 @@ __all__ = [
     "local_now",
     "mean_present",
     "median_present",
+    "milliamperes",
     "nans",
     "shows_arc",
     "trailing",

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from labapp.core import Floats, Ints
+from labapp.core.gaps import find_gaps
 
 _FACTOR = 8
 
@@ -72,3 +73,15 @@ class Envelope:
             parts = [extreme.reduce(whole, axis=1)]
             reduced.append(np.vstack([*parts, extreme.reduce(rest)] if len(rest) else parts))
         return (first + np.arange(len(reduced[0]))) * group * unit, reduced[0], reduced[1]
+
+
+def outline(time_s: Floats, values: Floats, interval_s: float, bins: int) -> tuple[Floats, Floats]:
+    """Return the times and values of a line through each stretch's extremes, broken at gaps."""
+    envelope = Envelope(1, len(values))
+    envelope.add(values[:, None])
+    rows, lows, highs = envelope.reduce(0, len(values), bins)
+    line = np.hstack([lows, highs])
+    before_gaps_s = [before_s for before_s, _ in find_gaps(time_s, interval_s)]
+    after_gaps = np.searchsorted(time_s[rows], before_gaps_s, "right")
+    line[after_gaps[after_gaps < len(rows)], 0] = np.nan
+    return np.repeat(time_s[rows], 2), line.ravel()

@@ -8,7 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontMetrics, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from labapp.gui.theme import Theme, milliamperes, sign
+from labapp.core import milliamperes
+from labapp.gui.theme import Theme, sign
 from labapp.gui.widgets import clipped_label, label
 from labapp.testlog import State
 from labapp.workflows.viewing.tiles import TileView
