@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from labapp import __version__
 from labapp.cli import archive, files, live, log, rig, study, surges
+from labapp.recorder.link import SUPERVISED
 
 app = App(
     name="labapp",
@@ -60,6 +61,13 @@ def run(arguments: Sequence[str]) -> int:
     return 2
 
 
+def _wants_a_supervisor(arguments: list[str]) -> bool:
+    """A supervisor runs this very command line again, as its recorder."""
+    records = arguments[:1] == ["record"] and not {"-h", "--help"} & set(arguments)
+    can_repeat = sys.orig_argv[-len(arguments) :] == arguments
+    return records and can_repeat and SUPERVISED not in os.environ
+
+
 def main() -> None:
     """The `labapp` program."""
     # The matrices are small, and starting a thread per core costs more than it gains.
@@ -67,6 +75,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a Windows pipe may lack a name's letters
+    if _wants_a_supervisor(sys.argv[1:]):
+        from labapp.recorder.supervisor import supervise
+
+        sys.exit(supervise([sys.executable, *sys.orig_argv[1:]]))
     gc.set_threshold(20_000)  # by default, collecting takes a tenth of the time of importing
     status = run(sys.argv[1:])
     gc.freeze()  # and as much again at exit

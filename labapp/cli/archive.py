@@ -39,12 +39,8 @@ def verify(session: Path, /, *, json: bool = False) -> None:
         result = {"whole": found.whole, "sealed": found.sealed, "records": found.records}
         recoveries = [recovery.text for recovery in found.recoveries]
         print_json(result | ({"recoveries": recoveries} if recoveries else {}))
-        return
-    verdict = "is whole" if found.whole else "matches its checksums, but has lost data to damage"
-    sealed = "sealed" if found.sealed else "not sealed yet"
-    print(f"{session} {verdict}: {found.records:,} records, {sealed}.")
-    for recovery in found.recoveries:
-        print(recovery.text)
+    else:
+        print(found.text(str(session)))
 
 
 def recover(session: Path, /) -> None:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from labapp.cli.output import print_table, remark
 from labapp.core import Flag, hms
 from labapp.recorder.client import phase_of
-from labapp.recorder.locks import is_recording
+from labapp.recorder.locks import is_recording, recorder_pid
 from labapp.session import Summary, open_session
 from labapp.session.reader import how_to_recover
+from labapp.testlog import Phase
 
 if TYPE_CHECKING:
     from labapp.formats.readers.pieces import Options
@@ -37,6 +38,7 @@ def session(path: Path) -> dict[str, Any]:
     return {
         "origin": header.origin,
         "status": phase,
+        "recorder_pid": recorder_pid(path) if phase is Phase.RECORDING else None,
         "started": header.started and header.started.isoformat(timespec="seconds"),
         "source": header.source,
         "records": count,

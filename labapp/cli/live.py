@@ -1,14 +1,8 @@
 """Commands that record or show a test."""
 
-import locale
 import math
-import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from pathlib import Path
-from queue import Full, Queue
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -62,7 +56,7 @@ def record(
     json: bool = False,
     workspace: Path | None = None,
 ) -> None:
-    """Record a test with no window. Ctrl-C pauses it.
+    """Record a test with no window. Ctrl-C pauses it. A recorder that fails is started again.
 
     Parameters
     ----------
@@ -89,65 +83,57 @@ def record(
     workspace
         The folder that holds sessions and rig files.
     """
-    from labapp.core import UserError
-    from labapp.formats.units import parse_duration
-    from labapp.recorder import process
-    from labapp.recorder.opening import Request
-    from labapp.rig import Sheet, Workspace, load_rig, load_settings
+    from labapp.recorder.link import Link
+    from labapp.recorder.terminal import caught_signals
 
-    if seed is not None and seed < 0:
-        raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
-    request = Request(
-        out,
-        rig.parent if rig else Workspace.find(workspace).calibration,
-        load_rig(rig) if rig else None,
-        parse_duration(duration, "--duration") if duration is not None else None,
-        None if speed is None else _speed(speed),
-        seed,
-        resume,
-        load_settings(sheet, Sheet) if sheet else None,
-        parse_duration(energised, "--energised") if energised is not None else None,
-        by.strip(),
-    )
-    with closing(_Progress(json)) as progress, _caught_signals() as interrupted:
-        if process.record(request, progress, interrupted):
+    # Before the slow imports, so that an early signal is taken like any other.
+    with closing(_Progress(json)) as progress, caught_signals() as requests:
+        if link := Link.find():
+            link.listen(requests)
+
+        from labapp.core import UserError
+        from labapp.formats.units import parse_duration
+        from labapp.recorder import process
+        from labapp.recorder.opening import Request
+        from labapp.rig import Sheet, Workspace, load_rig, load_settings
+        from labapp.testlog import Phase
+
+        if seed is not None and seed < 0:
+            raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
+        folder = rig.parent if rig else Workspace.find(workspace).calibration
+        if link and link.restarted:  # the session has all the rest, and the files may have changed
+            request = Request(out, folder, resume=True, restarted=link.restarted)
+        else:
+            request = Request(
+                out,
+                folder,
+                load_rig(rig) if rig else None,
+                parse_duration(duration, "--duration") if duration is not None else None,
+                None if speed is None else _speed(speed),
+                seed,
+                resume,
+                load_settings(sheet, Sheet) if sheet else None,
+                parse_duration(energised, "--energised") if energised is not None else None,
+                by.strip(),
+            )
+        if (phase := process.record(request, progress, requests, link)) is Phase.ENDED:
             progress.say(f"{out} is sealed.")
         else:
-            progress.say(f'Paused. To carry on: labapp record --out "{out}" --resume')
-
-
-@contextmanager
-def _caught_signals() -> Iterator[threading.Event]:
-    """Give an event that Ctrl-C, a shutdown or a closed terminal sets."""
-    caught = threading.Event()
-    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
-    before = {number: signal.getsignal(number) for number in numbers if number}
-    for number, handler in before.items():
-        if (number.name, handler) != ("SIGHUP", signal.SIG_IGN):  # nohup asks to carry on
-            signal.signal(number, lambda *_: caught.set())
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+            progress.say(f'{phase.capitalize()}. To carry on: labapp record --out "{out}" --resume')
 
 
 class _Progress:
-    """Prints what the recorder reports, on a thread of its own.
-
-    A closed terminal, a pipe that nobody reads, or text selected in a Windows console would
-    otherwise hold up the test.
-    """
+    """Prints what the recorder reports."""
 
     def __init__(self, json: bool) -> None:
+        from labapp.recorder.terminal import Printer
+
         self._json, self._saved = json, 0
-        self._lines: Queue[tuple[int, str] | None] = Queue(maxsize=10_000)
-        self._printer = threading.Thread(target=self._print, daemon=True)
-        self._printer.start()
+        self._out, self._err = Printer(1), Printer(2)
 
     def saved(self, records: int) -> None:
         if self._json and records > self._saved:
-            self._put(1, f'{{"records": {records}}}')
+            self._out.say(f'{{"records": {records}}}')
         self._saved = records
 
     def event(self, event: "Event") -> None:
@@ -160,21 +146,11 @@ class _Progress:
         self.say(f"{hms(event.time_s)}  {who}{what}: {event.text}")
 
     def say(self, text: str) -> None:
-        self._put(2, text)
+        self._err.say(text)
 
     def close(self) -> None:
-        with suppress(Full):
-            self._lines.put(None, timeout=2)
-        self._printer.join(timeout=5)
-
-    def _put(self, descriptor: int, text: str) -> None:
-        with suppress(Full):
-            self._lines.put_nowait((descriptor, text))
-
-    def _print(self) -> None:
-        while line := self._lines.get():
-            with suppress(OSError):  # unbuffered, so that nothing is left to flush at exit
-                os.write(line[0], f"{line[1]}\n".encode(locale.getpreferredencoding(), "replace"))
+        self._out.close()
+        self._err.close()
 
 
 def _speed(text: str) -> float:

@@ -67,8 +67,15 @@ class Control(QObject):
         self._follow(Launch.resume(timeline.path, self._operator.name))
 
     def pause(self, timeline: Timeline) -> None:
-        """Ask who and why, and pause."""
-        ReasonForm(self._window, timeline, self._operator, "Pause", _PAUSE, Pause).open()
+        """Ask who and why, and pause. With the voltage on, Enter alone does not do it."""
+        under_voltage = log.pause_needs_consent(timeline.path, timeline.log)
+        action, text = "Pause", _PAUSE
+        if under_voltage:
+            action, text = "Pause with the voltage on", f"THE VOLTAGE IS ON. {_PAUSE}"
+        about = (self._window, timeline, self._operator)
+        form = ReasonForm(*about, action, text, Pause, with_voltage_on=under_voltage)
+        form.ok.setDefault(not under_voltage)
+        form.open()
 
     def switch_off(self, timeline: Timeline) -> None:
         """Ask who and why, and announce a switch-off."""

@@ -1,8 +1,11 @@
 """Starting processes that outlive their parent and do not share its Ctrl-C."""
 
+import os
 import subprocess
 import sys
 import tempfile
+
+from labapp.recorder.link import DETACHED
 
 
 class DetachedProcess:
@@ -21,6 +24,7 @@ class DetachedProcess:
             stderr=self._errors,
             start_new_session=True,
             creationflags=flags,
+            env=os.environ | {DETACHED: "1"},
         )
 
     @property

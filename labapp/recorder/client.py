@@ -17,6 +17,10 @@ from labapp.testlog.decisions import decide
 _POLL_S = 0.02
 
 
+class LinesNotReleasedError(UserError):
+    """A command has been carried out, but the device did not follow."""
+
+
 def phase_of(test: TestState, has_recorder: bool) -> Phase:
     """Return a test's phase. The log cannot say that its recorder has died."""
     return Phase.CUT_SHORT if test.phase is Phase.RECORDING and not has_recorder else test.phase
@@ -84,8 +88,13 @@ def _enter_in_journal(path: Path, command: Command) -> bool:
 
 
 def _commit(journal: Journal, test: TestState, command: Command) -> None:
-    if event := decide(command, test, phase_of(test, has_recorder=False), test.end_s):
-        journal.commit({}, [event], {})
+    if not (event := decide(command, test, phase_of(test, has_recorder=False), test.end_s)):
+        return
+    journal.commit({}, [event], {})
+    if test.rig and test.rig.outputs.lines:
+        from labapp.recorder.alerts.lines import release_lines_after
+
+        release_lines_after(event, test)
 
 
 def _ask_recorder(path: Path, command: Command, deadline: float) -> bool:

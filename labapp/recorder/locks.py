@@ -5,12 +5,13 @@ The system frees both when their holder dies.
 """
 
 import hashlib
+import os
 import sqlite3
 import tempfile
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from labapp.core.files import identity
+from labapp.core.files import identity, overwrite
 from labapp.session import journal_folder
 
 _LOOKING_S = 5.0  # far longer than any viewer looks
@@ -29,6 +30,17 @@ def is_recording(path: Path) -> bool:
     except sqlite3.Error as error:
         return error.sqlite_errorname == "SQLITE_BUSY"
     return False
+
+
+def recorder_pid(path: Path) -> int | None:
+    """Return the process that records a session, if one does."""
+    with suppress(OSError, ValueError):
+        return int(_pid_file(path).read_bytes()) if is_recording(path) else None
+    return None
+
+
+def _pid_file(path: Path) -> Path:
+    return journal_folder(path) / "recorder.pid"
 
 
 class WritersLock:
@@ -55,6 +67,8 @@ class WritersLock:
     def show_presence(self) -> None:
         """Let viewers see that a recorder is there."""
         self._present = True
+        with suppress(OSError):
+            overwrite(_pid_file(self._path), b"%-20d" % os.getpid())
         # It holds nothing, so emptying it mends any damage.
         _presence_file(self._path).write_bytes(b"")
         db = sqlite3.connect(_presence_file(self._path), _LOOKING_S, isolation_level=None)
@@ -82,4 +96,5 @@ class WritersLock:
         self._near.enter_context(FileLock(self._file).acquire(patience_s))
 
     def _identities(self) -> list[object]:
-        return [identity(file) for file in (self._file, _presence_file(self._path))]
+        files = (self._file, _presence_file(self._path), _pid_file(self._path))
+        return [identity(file) for file in files]

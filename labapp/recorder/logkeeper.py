@@ -47,12 +47,14 @@ class LogKeeper:
         """Log and commit a batch. Alarms do not wait for the disk."""
         if batch.records:
             self.test.reach(float(batch.tables["records"].time_s[-1]))
+        alarms = []
         for event in batch.events:
             where = f"At {event.time_s:.0f} s, position {event.position}"
             log.info("%s, %s: %s", where, heading(event), event.text)
             self._report.event(event)
-            self._annunciator.announce(self.test.feed([event]))
+            alarms += self.test.feed([event])
             self._react(event)
+        self._annunciator.announce(alarms)  # after all of them, since each tells of the others
         if batch != Batch():
             self._store.add(batch)
         if (losses := self._store.flush()) != Batch():

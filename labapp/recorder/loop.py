@@ -1,35 +1,35 @@
 """The recorder's main loop: the only writer of the journal."""
 
-import math
-import threading
 import time
-from pathlib import Path
 from queue import SimpleQueue
 
 from labapp.core import Records, UserError
 from labapp.core.queues import drain
-from labapp.recorder import plan
+from labapp.recorder import mailbox, plan
 from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.acquisition.thread import Acquisition
 from labapp.recorder.alerts.annunciator import Annunciator
 from labapp.recorder.desk import CommandDesk
 from labapp.recorder.faults import fault_changes, shelves_run_out
-from labapp.recorder.locks import WritersLock
+from labapp.recorder.link import DRIVER_HUNG, Link
 from labapp.recorder.logkeeper import LogKeeper, Report
 from labapp.recorder.monitoring import MonitorKeeper
-from labapp.recorder.opening import OpenHardware
-from labapp.recorder.status import StatusWriter
+from labapp.recorder.opening import HAD_ADDRESSES, OpenHardware, TakenSession
+from labapp.recorder.pulse import Pulse
+from labapp.recorder.status import Status, StatusWriter
+from labapp.recorder.stopping import Stopping
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.recorder.storage.disk import DiskWatch
 from labapp.recorder.storage.store import Batch, Store
-from labapp.session import Journal
-from labapp.testlog import AlarmName, Cause, Entry, Event, Why, cause, commands
+from labapp.recorder.terminal import CTRL_C, StopRequests
+from labapp.testlog import AlarmName, Cause, Entry, Event, TestState, Why, cause, commands
 from labapp.testlog.entries import Ended, Paused
 from labapp.testlog.events import Recovered
 from labapp.testlog.flashovers import flashover_time_s
+from labapp.testlog.sentences import phrase
 
 _POLL_S = 0.1
-_STOPPING_S = 5.0  # a driver can hang
+_HURRIED_S = 0.5  # for the monitor at a shutdown; it judges the rest when the test is resumed
 
 
 class Recorder:
@@ -37,79 +37,87 @@ class Recorder:
 
     def __init__(
         self,
-        path: Path,
+        session: TakenSession,
         hardware: OpenHardware,
-        journal: Journal,
-        lock: WritersLock,
         checkpoints: Checkpoints,
         report: Report,
+        requests: StopRequests,
+        link: Link | None,
     ) -> None:
-        self._hardware, self._checkpoints, self._report = hardware, checkpoints, report
-        self._lock = lock
+        path = session.path
+        self._session, self._hardware, self._checkpoints = session, hardware, checkpoints
+        self._report, self._pulse = report, Pulse(path, link)
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
-        self._test = journal.state()
-        self._store = Store(path, journal, self._test.events)
+        self._test = test = session.journal.state()
+        self._store = Store(path, session.journal, test.events)
         self._disk = DiskWatch(path, hardware.rig)
-        self._annunciator = Annunciator(hardware, path.name)
-        self._keeper = LogKeeper(self._test, self._store, self._annunciator, report, self._react)
+        self.annunciator = Annunciator(path, hardware, test)
+        self._keeper = LogKeeper(test, self._store, self.annunciator, report, self._react)
         self._desk = CommandDesk(path, self._keeper, self._act)
         self._capturer = Capturer(path, hardware.rig.storage)
         self._acquisition = Acquisition(hardware, self._capturer, self._inbox.put)
         self._monitor = MonitorKeeper(path, self._store, self._inbox.put)
         self._status = StatusWriter(path)
-        self._last_word: Entry | None = None
-        self._stop_by = math.inf
+        self._stopping = Stopping(test, requests, report.say)
+        self._had_addresses = hardware.had_addresses
 
-    def run(self, interrupted: threading.Event) -> bool:
-        """Record, and return whether the test has ended."""
+    def run(self) -> TestState:
+        """Record until the test ends, is paused, or the system stops it."""
         self._keeper.log(*self._hardware.events)
+        self._pulse.begin(self.annunciator.subject)
         self._desk.answer(self._hardware.first_s)  # what was left for an earlier recorder
         self._acquisition.wanted = plan.records_wanted(self._test, self._store.saved)
         self._follow_plan()
         self._monitor.start()
         self._acquisition.start()
-        while self._acquisition.is_alive() and time.monotonic() < self._stop_by:
-            self._step(interrupted)
+        while self._acquisition.is_alive() and not self._stopping.overdue:
+            self._step()
+            self._stopping.listen()
             now_s = max(self._acquisition.now_s(), self._test.last_s)
-            if not self._last_word:  # from then on, whoever sent a command finds the test stopped
+            if not self._stopping.has_begun:  # then whoever sent a command finds the test stopped
                 self._desk.answer(now_s)
             self._keeper.log(*fault_changes(self._test, self._troubles()))
             self._keeper.log(*shelves_run_out(self._test, now_s))
             self._follow_plan()
             self._monitor.replace_if_failed()
-            self._keep_the_file_up_to_date()
+            self._keep_files()
+            # Only a new process gets out of a driver, and it would not have what is held here.
+            driver_hung = self._acquisition.hangs and self._store.finished
+            self._pulse.beat(DRIVER_HUNG if driver_hung else "")
+        self._pulse.rest()
+        self._finish()
+        return self._test
 
-        self._step(interrupted)
-        self._monitor.finish()
-        self._step(interrupted)
-        last_word = self._last_word or Ended(causes=(cause(plan.why_ended(self._test)),))
-        last_s = self._test.last_s
-        entered_s = last_s if last_word.by else None
-        self._keeper.log(last_word.model_copy(update={"time_s": last_s, "entered_s": entered_s}))
-        self._annunciator.tell(f"Recording has stopped. {last_word.text}")
+    def _finish(self) -> None:
+        self._step()
+        self._monitor.finish(_HURRIED_S if self._stopping.by_system else None)
+        self._step()
+        if not self._stopping.by_system:
+            planned = Ended(causes=(cause(plan.why_ended(self._test)),))
+            word, last_s = self._stopping.last_word or planned, self._test.last_s
+            times = {"time_s": last_s, "entered_s": last_s if word.by else None}
+            self._keeper.log(word.model_copy(update=times))
+            self.annunciator.tell(phrase("recording stopped", why=word.text))
         self._capturer.close()
-        self._wait_for_the_disk(interrupted)
+        self._wait_for_the_disk()
         self._store.close()
-        self._annunciator.close()
-        return self._test.ended
+        self.annunciator.stop()
 
-    def _step(self, interrupted: threading.Event) -> None:
+    def _step(self) -> None:
         items = drain(self._inbox, _POLL_S)
         batch = Batch()
         for item in items:
             if not isinstance(item, Records):
                 batch.add(item if isinstance(item, Batch) else Batch(events=[item]))
         if parts := [item for item in items if isinstance(item, Records)]:
-            records = self._status.newest = Records.join(parts)
+            records = Records.join(parts)
+            self.annunciator.see(records)
             saved = {"saved_at": repr(time.time()), "saved_s": str(records.time_s[-1] + 1)}
             batch.add(Batch({"records": records}, notes=saved))
         self._keeper.take(batch)
         self._monitor.logged(batch)
         if parts:
             self._monitor.give(records)
-        if interrupted.is_set():
-            interrupted.clear()
-            self._stop(Paused(causes=(cause(Why.SIGNAL),)))
         self._show()
         time.sleep(_POLL_S / 2)  # so that a fast simulation commits in batches
 
@@ -121,41 +129,43 @@ class Recorder:
         elif isinstance(event, Recovered):
             self._checkpoints.request(at_once=True)
 
-    def _keep_the_file_up_to_date(self) -> None:
-        if not self._store.damage:
-            self._checkpoints.poll()
-        if damage := self._checkpoints.take_damage():
-            self._store.repair(damage)
-
     def _act(self, command: commands.Command, entry: Entry | None) -> None:
         if isinstance(command, commands.Checkpoint):
             self._checkpoints.request(at_once=True)
         elif isinstance(command, commands.Capture):
             self._capturer.demand()
         elif isinstance(entry, Paused | Ended):
-            if self._last_word:
+            if self._stopping.has_begun:
                 raise UserError("The recorder is already stopping. Try again in a moment.")
-            self._stop(entry)
+            self._stopping.begin(entry)
         elif entry:
             self._keeper.log(entry)
-
-    def _stop(self, last_word: Entry | None) -> None:
-        self._last_word = self._last_word or last_word
-        self._acquisition.stopping.set()
-        self._stop_by = min(self._stop_by, time.monotonic() + _STOPPING_S)
 
     def _follow_plan(self) -> None:
         known_s = self._monitor.judged_until_s
         self._acquisition.planned_end_s = plan.energised_until_s(self._test, known_s)
         if self._acquisition.planned_end_s <= known_s:
-            self._stop(None)
+            self._stopping.begin()
+        if self._stopping.has_begun:
+            self._acquisition.stopping.set()
+
+    def _keep_files(self) -> None:
+        if not self._store.damage:
+            self._checkpoints.poll()
+        if damage := self._checkpoints.take_damage():
+            self._store.repair(damage)
+        if self._disk.look():
+            self._store.make_reserve()
+            mailbox.make_spares(self._session.path)
+        if self._had_addresses != self.annunciator.has_addresses:
+            self._had_addresses = not self._had_addresses
+            self._keeper.take(Batch(notes={HAD_ADDRESSES: str(self._had_addresses)}))
 
     def _troubles(self) -> dict[str, Cause | None]:
         """Return what is wrong now with each part, by the name of its alarm."""
-        if self._disk.look():
-            self._store.make_reserve()
-        outputs, messenger = self._hardware.outputs, self._annunciator.messenger
+        outputs = self._hardware.outputs
         troubles: dict[str, Cause | None] = {
+            AlarmName.RECORDER_STOPPED: self._stopping.by_system,
             AlarmName.NO_DATA: self._acquisition.trouble,
             AlarmName.DISK_FULL: _failure(Why.DISK_FULL, self._store.error),
             AlarmName.DAMAGE: self._store.damage,
@@ -164,7 +174,7 @@ class Recorder:
             AlarmName.SECOND_COPY: _failure(Why.COPY_FAILED, self._checkpoints.copy_error),
             AlarmName.OUTPUTS: _failure(Why.OUTPUTS_FAILED, outputs.trouble if outputs else ""),
             AlarmName.MONITOR: self._monitor.trouble,
-            AlarmName.MESSAGES: messenger.trouble if messenger else None,
+            **self.annunciator.troubles(),
         }
         for quantity, meter in self._hardware.instruments.meters.items():
             name = f"{quantity.replace('_', ' ')} meter"
@@ -173,22 +183,24 @@ class Recorder:
 
     def _show(self) -> None:
         """Sound the alarms, and tell the window."""
-        self._lock.keep()
-        self._annunciator.follow(self._test, self._store.saved)
-        held, waveform = self._store.held, self._acquisition.latest
-        self._status.publish(self._test, held, self._annunciator.mute, waveform)
+        self._session.lock.keep()
+        self.annunciator.follow(self._store.saved)
+        if self._status.is_due:
+            mute, waveform = self.annunciator.mute, self._acquisition.latest
+            self._status.publish(Status(mute, waveform, self._store.what_is_held()))
 
-    def _wait_for_the_disk(self, interrupted: threading.Event) -> None:
+    def _wait_for_the_disk(self) -> None:
         if self._store.error:
             self._report.say(
                 f"{self._store.held:,} records are only in memory. Make room on the disk; Ctrl-C "
                 "gives them up."
             )
         while not self._store.finished:
-            if interrupted.wait(_POLL_S):
+            if self._stopping.requests.take() == CTRL_C:
                 raise UserError(
                     f"{self._store.held:,} records could not be saved: {self._store.error}."
                 )
+            time.sleep(_POLL_S)
             self._keeper.log()
             self._show()
 

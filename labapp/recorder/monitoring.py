@@ -176,8 +176,10 @@ class MonitorKeeper:
             self._thread = new
             new.start()
 
-    def finish(self) -> None:
+    def finish(self, patience_s: float | None) -> None:
         """Wait until it has caught up, or has failed."""
         self._thread.finish()
-        while self._thread.is_alive() and not self._thread.trouble:
+        deadline = time.monotonic() + (patience_s or math.inf)
+        while self._thread.is_alive() and not self._thread.trouble and time.monotonic() < deadline:
             self._thread.join(_REST_S)
+        self._thread.abandoned = True

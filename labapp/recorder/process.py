@@ -1,68 +1,97 @@
 """A recorder's life: open the session, run, and leave the file up to date."""
 
 import logging
+import os
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from labapp.core import UserError
+from labapp.recorder.children import DetachedProcess
+from labapp.recorder.client import phase_of
+from labapp.recorder.link import DETACHED, Link
 from labapp.recorder.logkeeper import Report
 from labapp.recorder.loop import Recorder
-from labapp.recorder.opening import Request, open_journal, open_new, open_resumed
+from labapp.recorder.opening import OpenHardware, Request, TakenSession, open_journal, open_new
+from labapp.recorder.resuming import open_resumed
 from labapp.recorder.sealing import remove_journal, write_last_checkpoint
 from labapp.recorder.storage.checkpoints import Checkpoints
+from labapp.recorder.terminal import StopRequests
 from labapp.session import LOG_NAME, journal_folder
+from labapp.testlog import Phase, TestState
+from labapp.testlog.entries import Resumed
+from labapp.testlog.events import Recovered
 
 log = logging.getLogger(__name__)
 
 
-def record(request: Request, report: Report, interrupted: threading.Event) -> bool:
-    """Record until the test ends (return True) or is paused. Setting `interrupted` pauses it.
+def record(
+    request: Request, report: Report, requests: StopRequests, link: Link | None = None
+) -> Phase:
+    """Record until the test has ended, is paused or is cut short by the system, and return which.
 
     `report` is given the number of records that are safe on disk, and the new events.
     """
     path = request.path
-    with ExitStack() as stack:
+    with ExitStack() as last_words, ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
-        try:
-            if request.resume:
-                journal, lock = open_journal(path, stack)
-                # If it has ended, only the sealing was cut short.
-                hardware = None if journal.state().ended else open_resumed(request, journal, stack)
-            else:
-                hardware, journal, lock = open_new(request, stack)
-        except sqlite3.Error as error:
-            raise UserError(
-                f"Cannot write the journal of {path}: {error}. Is the disk full?"
-            ) from error
-        lock.show_presence()
+        hardware, session = _open(request, stack)
+        session.lock.show_presence()
         stack.enter_context(_logging_to(journal_folder(path) / LOG_NAME))
-        rig = hardware.rig if hardware else journal.header.rig
+        test = session.journal.state()
+        _report_recovery(test, report)
+        rig = hardware.rig if hardware else test.rig
         checkpoints = Checkpoints(path, rig.storage.copy_to if rig else None)
-        ended = True
         if hardware:
             if not hardware.stream.simulated:
                 stack.enter_context(_awake())
-            ended = Recorder(path, hardware, journal, lock, checkpoints, report).run(interrupted)
-        journal.close()
-        write_last_checkpoint(path, checkpoints, seal=ended)
+            recorder = Recorder(session, hardware, checkpoints, report, requests, link)
+            last_words.callback(recorder.annunciator.close)  # with the session free again
+            test = recorder.run()
+        session.journal.close()
+        if not (link and link.orphaned) or test.ended:  # an orphan makes way for its successor
+            write_last_checkpoint(path, checkpoints, seal=test.ended)
+        if checkpoints.error:
+            raise UserError(
+                f"Every record is safe in the journal, but {path} could not be written: "
+                f"{checkpoints.error}\nPut that right, then run `labapp record --resume` on it."
+            )
         if checkpoints.copy_error:
             log.error("No second copy: %s", checkpoints.copy_error)
-    if checkpoints.error:
+            report.say(f"The second copy is not up to date: {checkpoints.copy_error}")
+        stack.close()
+        if test.ended:
+            remove_journal(path)
+        elif link and link.orphaned and os.environ.get(DETACHED) and test.phase is Phase.RECORDING:
+            DetachedProcess("labapp", "record", "--out", path, "--resume", "--by=labapp")
+    return phase_of(test, has_recorder=False)
+
+
+def _open(request: Request, stack: ExitStack) -> tuple[OpenHardware | None, TakenSession]:
+    """With no hardware, only the last checkpoint is left to do."""
+    try:
+        if not request.resume:
+            return open_new(request, stack)
+        session = open_journal(request.path, stack)
+        phase = session.journal.state().phase
+        if phase is Phase.ENDED or (phase is Phase.PAUSED and request.restarted):
+            return None, session
+        return open_resumed(request, session.journal, stack), session
+    except sqlite3.Error as error:
         raise UserError(
-            f"Every record is safe in the journal, but {path} could not be written: "
-            f"{checkpoints.error}\nPut that right, then run `labapp record --resume` on it."
-        )
-    if ended:
-        remove_journal(path)
-    if checkpoints.copy_error:
-        report.say(f"The second copy is not up to date: {checkpoints.copy_error}")
-    return ended
+            f"Cannot write the journal of {request.path}: {error}. Is the disk full?"
+        ) from error
+
+
+def _report_recovery(test: TestState, report: Report) -> None:
+    for event in takewhile(lambda event: not isinstance(event, Resumed), reversed(test.events)):
+        if isinstance(event, Recovered):
+            report.event(event)
 
 
 class _LogFile(RotatingFileHandler):

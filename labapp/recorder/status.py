@@ -1,6 +1,6 @@
 """What the recorder shows the window besides the journal: a small file overwritten in place.
 
-Overwriting needs no new space, so the window keeps its readings and alarms on a full disk.
+Overwriting needs no new space, so on a full disk this is how the window gets records and alarms.
 """
 
 import io
@@ -10,96 +10,115 @@ import struct
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from labapp.core import Capture, Flag, Records
+from labapp.core import Capture, Records
+from labapp.core.files import overwrite
 from labapp.session import journal_folder
-from labapp.testlog import State, TestState
-from labapp.testlog.headlines import Headline, headline
+from labapp.session.journal import event_bytes, row_of
+from labapp.testlog import Event
+from labapp.testlog.rows import from_row
 
 WAVEFORM_S = 0.1
+HELD_COLUMNS, MOST_HELD_SHOWN = ("time_s", "rms_ma", "flags"), 3600
 _EVERY_S = 0.4
-_SPARE_BYTES = 60_000
+_FILE_BYTES = 10**6  # room for an hour of 32 positions, and thousands of events
 _PREFIX = struct.Struct("<II")  # length and checksum, so that a half-written status is ignored
+
+
+@dataclass(frozen=True)
+class Held:
+    """What the disk has not taken."""
+
+    count: int  # of records
+    newest: Records | None
+    first_event: int  # the number of the first of `events`
+    events: list[str]
+
+    @classmethod
+    def of(
+        cls, count: int, newest: Records | None, first_event: int, events: list[Event]
+    ) -> "Held":
+        """Return it for events as they are logged."""
+        return cls(count, newest, first_event, [event_bytes(event).decode() for event in events])
+
+    def events_from(self, number: int) -> list[Event]:
+        """Return the events from a number on, or none if that one is in the journal."""
+        wanted = self.events[number - self.first_event :] if number >= self.first_event else []
+        return [from_row(row_of(line.encode())) for line in wanted]
 
 
 @dataclass(frozen=True)
 class Status:
     """The recorder's present."""
 
-    held: int  # records that the disk has not taken
-    current_ma: list[float]
-    clipped: list[bool]
-    headlines: list[Headline]
-    faults: list[str]
     mute: bool  # the recorder could not make a sound, so the window should
     waveform: Capture | None
+    held: Held | None
+    written_at: float = 0.0  # it stands still if the recorder does
 
 
 class StatusWriter:
-    """Publishes the status a few times a second."""
+    """Publishes the status a few times a second. Failing costs nothing but the window's view."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._written_at = path, -math.inf
-        self.newest: Records | None = None
+        self._file, self._written_at = _file(path), -math.inf
 
-    def publish(self, test: TestState, held: int, mute: bool, waveform: Capture | None) -> None:
-        """Write the status, if it is time to."""
-        if time.monotonic() - self._written_at < _EVERY_S:
-            return
+    @property
+    def is_due(self) -> bool:
+        """Whether it is time for the next."""
+        return time.monotonic() - self._written_at >= _EVERY_S
+
+    def publish(self, status: Status) -> None:
+        """Write the status."""
         self._written_at = time.monotonic()
-        current_ma, clipped, headlines = [], [], []
-        if held and self.newest:  # otherwise the window has all this from the journal
-            current_ma = self.newest["rms_ma"][-1].tolist()
-            clipped = (self.newest["flags"][-1] & Flag.CLIPPED.value > 0).tolist()
-            headlines = [headline(test, position) for position in test.positions]
-        faults = [alarm.event.text for alarm in test.alarms.active if not alarm.position]
-        _write(self._path, Status(held, current_ma, clipped, headlines, faults, mute, waveform))
+        content = _packed(replace(status, written_at=self._written_at))
+        with suppress(OSError):
+            overwrite(self._file, _PREFIX.pack(len(content), zlib.crc32(content)) + content)
+            if (lacking := _FILE_BYTES - self._file.stat().st_size) > 0:
+                with self._file.open("ab") as file:
+                    file.write(b"\xff" * lacking)
 
 
-def _write(path: Path, status: Status) -> None:
-    """Failing costs nothing but the window's view."""
-    body = io.BytesIO()
-    fields = {name: value for name, value in vars(status).items() if name != "waveform"}
+def _file(path: Path) -> Path:
+    return journal_folder(path) / "status"
+
+
+def _packed(status: Status) -> bytes:
+    fields: dict[str, object] = {"mute": status.mute, "written_at": status.written_at}
+    arrays = {}
     if wave := status.waveform:
         fields["waveform"] = [wave.time_s, wave.rate_hz, wave.scale.tolist()]
-    body.write(json.dumps(fields).encode() + b"\n")
-    if wave:
-        np.save(body, wave.volts[:, -round(WAVEFORM_S * wave.rate_hz) :].astype(np.float32))
-    content = body.getvalue()
-    file = journal_folder(path) / "status"
-    with suppress(OSError), file.open("r+b" if file.exists() else "wb") as opened:
-        opened.write(_PREFIX.pack(len(content), zlib.crc32(content)) + content)
-        if file.stat().st_size < opened.tell() + _SPARE_BYTES / 2:
-            opened.write(bytes(_SPARE_BYTES))
+        arrays["volts"] = wave.volts[:, -round(WAVEFORM_S * wave.rate_hz) :].astype(np.float32)
+    if held := status.held:
+        fields["held"] = [held.count, held.first_event, held.events]
+        arrays |= held.newest.columns if held.newest else {}
+    body = io.BytesIO()
+    body.write(json.dumps(fields | {"arrays": list(arrays)}).encode() + b"\n")
+    for array in arrays.values():
+        np.save(body, array)
+    return zlib.compress(body.getvalue(), level=1 if held else 0)
 
 
 def read_status(path: Path) -> Status | None:
-    """Return the last status, or None if there is none just now."""
+    """Return the last status, or None if there is none just now. Its recorder may have gone."""
     try:
-        raw = (journal_folder(path) / "status").read_bytes()
-        length, checksum = _PREFIX.unpack_from(raw)
-    except (OSError, struct.error):
+        with _file(path).open("rb") as file:
+            length, checksum = _PREFIX.unpack(file.read(_PREFIX.size))
+            content = file.read(min(length, 100 * _FILE_BYTES))
+        if zlib.crc32(content) != checksum:
+            return None
+        body = io.BytesIO(zlib.decompress(content))
+    except (OSError, struct.error, zlib.error):  # also from a recorder of an earlier version
         return None
-    content = raw[_PREFIX.size : _PREFIX.size + length]
-    if not length or zlib.crc32(content) != checksum:
-        return None
-    body = io.BytesIO(content)
     fields = json.loads(body.readline())
-    waveform = None
-    if found := fields.pop("waveform", None):
-        waveform = Capture(found[0], "live", found[1], np.load(body), np.array(found[2]))
-    try:
-        fields["headlines"] = [
-            Headline(State(state), *rest) for state, *rest in fields["headlines"]
-        ]
-        return Status(**fields, waveform=waveform)
-    except (
-        TypeError,
-        KeyError,
-        ValueError,
-    ):  # a recorder of another version, still running after an update
-        return None
+    arrays = {name: np.load(body) for name in fields["arrays"]}
+    waveform = held = None
+    if found := fields.get("waveform"):
+        waveform = Capture(found[0], "live", found[1], arrays.pop("volts"), np.array(found[2]))
+    if found := fields.get("held"):
+        held = Held(found[0], Records(arrays) if arrays else None, *found[1:])
+    return Status(fields["mute"], waveform, held, fields["written_at"])

@@ -80,11 +80,12 @@ class Storage(Section):
 
 
 class AlertSettings(Section):
-    """Sound and messages. The addresses hold secrets, so they are not part of the rig."""
+    """Sound, messages and the status page. Addresses hold secrets, so they are not in the rig."""
 
     sound: bool = True
     repeat_min: Positive = 10
     still_recording_h: Positive = 12
+    status_folder: str | None = None
 
 
 class SurgeSettings(Section):

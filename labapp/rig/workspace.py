@@ -55,6 +55,10 @@ class Workspace:
         paths = {path.with_suffix("") if path.is_dir() else path for path in found}
         return sorted((path for path in paths if not path.name.startswith(".")), reverse=True)
 
+    def unsealed_paths(self) -> list[Path]:
+        """Return the sessions that have a journal's folder."""
+        return [folder.with_suffix("").resolve() for folder in self.sessions.glob("*.journal")]
+
     def prepare(self) -> None:
         """Make the folders, and put the example rig files into a new workspace."""
         self.sessions.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ _URGENCY: dict[str, int] = {
     AlarmName.POSSIBLE_FLASHOVER: 4,
     State.FLASHED_OVER: 5,
 }
-_FAULT_URGENCY = 2
+FAULT_URGENCY, MOST_URGENT = 2, max(_URGENCY.values())
 _OPEN_LEADS = (AlarmName.OPEN_LEAD, AlarmName.POSSIBLE_OPEN_LEAD)
 FROM_RECORDS = (State.WATCH, State.WARNING, *FAULTS_IN_RECORDS)
 _OUTLIVE_A_SPECIMEN = (AlarmName.POSSIBLE_FLASHOVER, AlarmName.FORECASTER)
@@ -47,7 +47,7 @@ class Alarm:
     @property
     def urgency(self) -> int:
         """From 1 for a watch to 5 for a flashover."""
-        return _URGENCY.get(self.name, _FAULT_URGENCY)
+        return _URGENCY.get(self.name, FAULT_URGENCY)
 
     @property
     def active(self) -> bool:

@@ -45,6 +45,7 @@ class AlarmName(StrEnum):
     OUTPUTS = "outputs"
     MONITOR = "monitor"
     MESSAGES = "messages"
+    PING = "ping"
     STATUS_PAGE = "status page"
     DAMAGE = "damage"
     RECORDER_STOPPED = "recorder stopped"

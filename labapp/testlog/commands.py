@@ -56,6 +56,7 @@ class Pause(Signed):
     """Stop recording for now."""
 
     command: Literal["pause"] = "pause"
+    with_voltage_on: bool = False  # the operator knows that it is, and that nothing will watch
 
 
 class End(Signed):

@@ -11,7 +11,7 @@ from labapp.testlog.logbook_rules import logbook_entry
 from labapp.testlog.sentences import refusal
 from labapp.testlog.state import TestState
 
-_NEED_A_RECORDER = (commands.Pause, commands.Capture, commands.Checkpoint)
+_NEED_A_RECORDER = (commands.Capture, commands.Checkpoint)
 # These tell the monitor what to expect, so after the end they would mean nothing.
 _ONLY_BEFORE_THE_END = (entries.Removed, entries.Restored, entries.SwitchOff)
 _LONGEST_NAME = 100
@@ -21,9 +21,16 @@ def allows(phase: Phase, what: type[Command] | type[Entry]) -> bool:
     """Whether a test in this phase takes a kind of command or of logbook entry."""
     if what in _NEED_A_RECORDER:
         return phase is Phase.RECORDING
+    if what is commands.Pause:  # one that was cut short too, so that it is not restarted
+        return phase in (Phase.RECORDING, Phase.CUT_SHORT)
     if what is Enter or (issubclass(what, Entry) and what not in _ONLY_BEFORE_THE_END):
         return True
     return phase is not Phase.ENDED
+
+
+def pause_needs_consent(test: TestState, phase: Phase) -> bool:
+    """Whether a pause would leave specimens under voltage with nothing watching them."""
+    return phase is Phase.RECORDING and test.energised_clock.voltage_on
 
 
 def decide(command: Command, test: TestState, phase: Phase, now_s: float) -> Entry | None:
@@ -53,6 +60,8 @@ def decide(command: Command, test: TestState, phase: Phase, now_s: float) -> Ent
 def _entry_for(command: Signed, test: TestState, phase: Phase, now_s: float) -> Entry:
     match command:
         case commands.Pause():
+            if pause_needs_consent(test, phase) and not command.with_voltage_on:
+                raise refusal("voltage is on")
             return entries.Paused(time_s=test.last_s)
         case commands.End():
             return entries.Ended(time_s=test.last_s)

@@ -50,6 +50,35 @@ EVENTS: dict[str, str] = {
     Kind.RESUMED: "Resumed{by:? by {by}}.",
     Kind.ENDED: f"Ended{_BY}.{_BECAUSE}",
     "stopped because": "{why}",
+    # Messages, and what the recorder says on its terminal
+    "message": "{text} ({clock})",
+    "alarm message": "{who:?{who}: }{name} at {time} ({clock}). {text}",
+    "situation": "Voltage: {voltage}. Energised {energised_s:hms}.{states:? {states}.}",
+    "voltage measured": "{kv:.3g} kV",
+    "voltage as set": "{kv:g} kV as set, not measured",
+    "voltage is off": "off",
+    "voltage unknown": "not measured",
+    "reminder": "Nobody has acknowledged {count} alarm{several:?s}. ",
+    "still recording": "Still recording at {time}, {saved:,} records on disk.",
+    "still no data": "NO DATA since {time}, {saved:,} records on disk.",
+    "recording stopped": "Recording has stopped. {why}",
+    "recorder failed": (
+        "THE RECORDER HAS STOPPED ({how:word}) at {clock}.{times:? That is {times} times in a row.}"
+        " Nothing watches the insulators until it runs again. labapp is restarting it"
+        "{wait_s:? in {wait_s} s}."
+    ),
+    "disk stalled": (
+        "THE DISK DOES NOT ANSWER at {clock}. Records wait in memory, and no other alarm can be "
+        "given until it does."
+    ),
+    "no restart": (
+        "THE RECORDER HAS STOPPED, and at {clock} labapp gave up restarting it, because of "
+        "{by:|the loss of the session's files}. Nothing watches the insulators."
+    ),
+    "pause under voltage": (
+        "The voltage is on, and in a pause nothing watches the insulators. To pause all the same, "
+        "press Ctrl-C again within {seconds:g} s."
+    ),
     Kind.SETTINGS: "Changed {why:|nothing}.",
     Kind.ACKNOWLEDGED: "Acknowledged: {alarms}.",
     "alarm": "{name:word}{position:? at position {position}}",
@@ -213,20 +242,26 @@ CAUSES: dict[Why, str] = {
     Why.COPY_FAILED: "The second copy is not up to date: {error}",
     Why.OUTPUTS_FAILED: "The horn and trip lines are not driven: {error}",
     Why.METER_FAILED: "No reading: {error}.",
-    Why.ADDRESSES_UNREADABLE: "Messages are not getting out: {file} cannot be read.",
+    Why.ADDRESSES_UNREADABLE: (
+        "Messages may not get out: {file} is missing from the calibration folder, or cannot be "
+        "read."
+    ),
     Why.ADDRESSES_FAILING: (
         "Messages are not getting out: address {numbers} in {file} does not take them."
     ),
     Why.PING_FAILING: "The outside monitor in {file} has not answered for {minutes:g} min.",
-    Why.PAGE_FAILED: "The status page is not up to date: {error}.",
+    Why.PAGE_FAILED: "The status page is not up to date: {error:|its folder does not answer}.",
     Why.ERROR: "{error}",
     Why.PAUSE: f"Paused{_BY}.{_BECAUSE}",
     Why.CRASH: "The recorder stopped without warning: a crash, a restart or a power cut.",
     Why.MEMORY_FULL: "The disk was full for longer than memory could bridge.",
     Why.NO_ROWS: "The file has no rows there.",
     Why.SIGNAL: "Paused by Ctrl-C.",
-    Why.STOPPED_BY_SYSTEM: "The recorder was stopped by {by}, and not by an operator.",
-    Why.RESTARTED: "The recorder {what}, and was started again by itself.",
+    Why.STOPPED_BY_SYSTEM: (
+        "The recorder was stopped by {by:word}, and not by an operator. Nothing is recorded or "
+        "watched until the test is resumed."
+    ),
+    Why.RESTARTED: "The recorder stopped without warning ({how:word}), and was restarted.",
     Why.DAMAGE: "They were lost to damage.",
     Why.RECOVERING: (
         "The session's files are damaged: {found}. labapp is rebuilding them, and holds new "
@@ -279,6 +314,10 @@ REFUSALS: dict[str, str] = {
     "too long": "An entry can have up to {letters:,} letters.",
     "has ended": "This test has ended, so that cannot be done.",
     "not recording": "This test is not being recorded, so that cannot be done.",
+    "voltage is on": (
+        "The voltage is on, and in a pause nothing watches the insulators. Switch it off first, or "
+        "confirm that you mean it (on the command line, with --with-voltage-on)."
+    ),
     "no name": "Give your name, in up to {letters} letters. It goes into the log.",
     "no such position": "Give a position from 1 to {positions}.",
     "which position": (
@@ -323,4 +362,15 @@ REFUSALS: dict[str, str] = {
 }
 
 # States, alarms, kinds and verdicts. Their codes are English words, so few need a line here.
-WORDS: dict[str, str] = {Kind.VERDICT: "flashover verdict", Kind.RESULT: "verdict"}
+WORDS: dict[str, str] = {
+    Kind.VERDICT: "flashover verdict",
+    Kind.RESULT: "verdict",
+    "SIGTERM": "a shutdown or another program (SIGTERM)",
+    "SIGHUP": "the closing of its terminal (SIGHUP)",
+    "SIGBREAK": "the closing of its console, or Ctrl-Break",
+    "SIGINT": "Ctrl-C",
+    "SIGKILL": "it was killed",
+    "SIGSEGV": "it crashed",
+    "hung": "it hung",
+    "driver hung": "the device's driver hung",
+}

@@ -10,6 +10,7 @@ from labapp.testlog.flashovers import Case
 from labapp.testlog.sentences import phrase
 from labapp.testlog.state import TestState
 
+HAPPENED = (State.FLASHED_OVER, AlarmName.POSSIBLE_FLASHOVER)  # and stays true with no records
 _ROUGHLY_S = 120  # a flashover marked by hand so long before the current stopped is what stopped it
 _VOLTAGE_OFF = {Why.VOLTAGE_OFF, Why.NO_CURRENT_ANYWHERE}
 

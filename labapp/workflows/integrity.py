@@ -23,6 +23,13 @@ class Verified(NamedTuple):
         """Whether no recovery has had to give anything up."""
         return not any(recovery.causes for recovery in self.recoveries)
 
+    def text(self, name: str) -> str:
+        """Return the result in words."""
+        verdict = "is whole" if self.whole else "matches its checksums, but has lost data to damage"
+        sealed = "sealed" if self.sealed else "not sealed yet"
+        first = f"{name} {verdict}: {self.records:,} records, {sealed}."
+        return "\n".join([first, *(recovery.text for recovery in self.recoveries)])
+
 
 def verify(path: Path) -> Verified:
     """Read all of a session, or raise UserError with what is wrong."""

@@ -12,7 +12,7 @@ from labapp.recorder import client
 from labapp.recorder.locks import is_recording
 from labapp.session import has_journal, open_session
 from labapp.session.writer import copy_session
-from labapp.testlog import Alarm, Entry, TestState
+from labapp.testlog import Alarm, Entry, TestState, decisions
 from labapp.testlog.commands import Acknowledge, Command, made
 from labapp.testlog.specimens import Mount
 from labapp.workflows.start import Launch
@@ -23,7 +23,10 @@ _STOPPING_S, _POLL_S = 300.0, 0.05  # sealing 1,000 h takes about a minute
 
 def give(path: Path, command: Command, patience_s: float = PATIENCE_S) -> list[str]:
     """Have a command carried out, and return remarks for the user. A refusal raises UserError."""
-    client.give(path, command, patience_s)
+    try:
+        client.give(path, command, patience_s)
+    except client.LinesNotReleasedError as error:
+        return [str(error)]
     with open_session(path) as session:
         rig = session.state().rig if session.sealed else None
     if rig and rig.storage.copy_to:
@@ -36,9 +39,14 @@ def give(path: Path, command: Command, patience_s: float = PATIENCE_S) -> list[s
 
 def acknowledge(
     path: Path, alarms: Sequence[Alarm], by: str, patience_s: float = PATIENCE_S
-) -> None:
-    """Acknowledge the alarms that somebody has in front of them."""
-    give(path, made(Acknowledge, by=by, alarms=[alarm.id for alarm in alarms]), patience_s)
+) -> list[str]:
+    """Acknowledge the alarms that somebody has in front of them, and return remarks."""
+    return give(path, made(Acknowledge, by=by, alarms=[alarm.id for alarm in alarms]), patience_s)
+
+
+def pause_needs_consent(path: Path, test: TestState) -> bool:
+    """Whether the operator must be asked before a pause."""
+    return decisions.pause_needs_consent(test, client.phase_of(test, is_recording(path)))
 
 
 def wait_until_stopped(path: Path) -> None:

@@ -29,6 +29,8 @@ def read_test(path: Path) -> tuple[TestState, Phase]:
 
 def opens_live(path: Path) -> bool:
     """Whether a session is shown as it stands, and not as a replay."""
+    with suppress(UserError), open_session(path) as session:
+        return has_journal(path) or not session.sealed
     return has_journal(path)
 
 

@@ -16,6 +16,7 @@ from labapp_drivers.source import SourceError
 
 _BEAT_S = 0.5
 _TRUST_S = 2.0  # with no word from the recorder for so long, the heartbeat stops
+_LEFT_RUNNING: dict[str, Any] = {}  # the watchdogs that are to expire, by device
 
 
 class DigitalOutputs:
@@ -34,15 +35,19 @@ class DigitalOutputs:
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="outputs", daemon=True)
         self.trouble = ""
+        self.stay_on_closing = False
 
-    def open(self) -> None:
-        """Take the lines and make them inactive, or raise SourceError."""
+    def open(self, active: Mapping[str, bool], wait: bool = False) -> None:
+        """Take the lines and set them. If that fails, raise SourceError or `wait` for them."""
+        self._wanted, self.stay_on_closing = active, any(active.values())
         try:
             self._build()
-            self._write({})
-        except SourceError:
+            self._write(active)
+        except SourceError as error:
             self._release()
-            raise
+            self.trouble = str(error)
+            if not wait:
+                raise
         self._thread.start()
 
     def set(self, active: Mapping[str, bool]) -> None:
@@ -50,7 +55,7 @@ class DigitalOutputs:
         self._wanted, self._heard_at = active, time.monotonic()
 
     def close(self) -> None:
-        """Make the lines inactive and release them."""
+        """Let go. Unless the lines are to stay, make them inactive and stop the watchdog."""
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join(timeout=15)
@@ -70,14 +75,18 @@ class DigitalOutputs:
                 self.trouble = str(error)
                 self._release()
         with suppress(SourceError):
-            self._write({})
+            self._write(self._wanted if self.stay_on_closing else {})
+        if self.stay_on_closing and self._watchdog:
+            _LEFT_RUNNING[self._watchdog_device], self._watchdog = self._watchdog, None
         self._release()
 
     def _build(self) -> None:
         with explained():
             if self._watchdog_device:  # on a cDAQ chassis it must start before any other task
+                if earlier := _LEFT_RUNNING.pop(self._watchdog_device, None):
+                    earlier.close()
                 watchdog = WatchdogTask(self._watchdog_device, timeout=self._watchdog_s)
-                self._stack.callback(watchdog.close)
+                self._watchdog = watchdog
                 # Not the trip: a dead PC should call someone, not end the test.
                 watchdog.cfg_watchdog_do_expir_states(
                     [
@@ -87,7 +96,6 @@ class DigitalOutputs:
                     ]
                 )
                 watchdog.start()
-                self._watchdog = watchdog
             for purpose, (line, _) in self._lines.items():
                 task = self._tasks[purpose] = nidaqmx.Task()
                 self._stack.callback(task.close)
@@ -103,6 +111,9 @@ class DigitalOutputs:
                 task.write(bool(active.get(purpose)) == self._lines[purpose][1])
 
     def _release(self) -> None:
-        self._tasks, self._watchdog = {}, None
+        watchdog, self._tasks, self._watchdog = self._watchdog, {}, None
         with suppress(nidaqmx.errors.Error):
-            self._stack.close()
+            self._stack.close()  # a line keeps its level when its task is cleared
+        with suppress(nidaqmx.errors.Error):
+            if watchdog:
+                watchdog.close()

@@ -1,5 +1,6 @@
 """`labapp log`: the logbook, the alarms, and pausing and ending, from a terminal."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -272,11 +273,26 @@ def unshelve(session: Path, alarm: str, /, *, position: Position = "", who: Who)
 
 
 @log.command
-def pause(session: Path, /, *, who: Who) -> None:
-    """Stop recording for now. Switching the voltage off needs no pause."""
-    from labapp.testlog.commands import Pause
+def pause(session: Path, /, *, who: Who, with_voltage_on: bool = False) -> None:
+    """Stop recording for now. Switching the voltage off needs no pause.
 
-    give(session, Pause, who)
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    with_voltage_on
+        Do not ask first, even if the voltage is on.
+    """
+    from rich.prompt import Confirm
+
+    from labapp.testlog.commands import Pause
+    from labapp.testlog.decisions import pause_needs_consent
+    from labapp.workflows.review import read_test
+
+    if not with_voltage_on and os.isatty(0) and pause_needs_consent(*read_test(session)):
+        question = "The voltage is on, and nothing will watch the insulators. Pause all the same?"
+        with_voltage_on = Confirm.ask(question, default=False)
+    give(session, Pause, who, with_voltage_on=with_voltage_on)
 
 
 @log.command

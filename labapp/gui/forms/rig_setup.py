@@ -54,6 +54,7 @@ class RigSetupForm(RigForm):
             "Wiring",
             row(self.mains, self.terminal, self.signal, label("Insulators"), self.count, None),
         )
+        self.status_folder = self.field("Status page", hint="optional: a shared or synced folder")
         self.devices = label("Looking for NI devices…", wrap=True)
         self.fields.addRow("Found", self.devices)
         self.inputs = grid(["Name", "Input", "Shunt (Ω), or divider ratio", "Range (V)"])
@@ -90,6 +91,7 @@ class RigSetupForm(RigForm):
         rig = self.rig()
         for edit, value in (
             (self.name, rig.name),
+            (self.status_folder, rig.attention.status_folder or ""),
             (self.voltage, f"{rig.voltage_kv:g}"),
             (self.rate, f"{rig.sample_rate_hz:g}"),
         ):
@@ -151,7 +153,9 @@ class RigSetupForm(RigForm):
             _NO_INPUT
         }
         order = old.daq.scan_order if old.daq and set(old.daq.scan_order) == used else ()
+        status_folder = self.status_folder.text().strip() or None
         changes = {
+            "attention": old.attention.model_dump() | {"status_folder": status_folder},
             "name": self.name.text().strip(),
             "source": "ni-daq",
             "signal": self.signal.currentData(),

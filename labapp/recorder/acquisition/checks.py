@@ -11,6 +11,7 @@ import numpy as np
 from labapp.core import Flag, Floats, Records, UserError, local_now
 from labapp.measure import Measurer
 from labapp.recorder.acquisition.sources import Instruments, sampling
+from labapp.recorder.alerts import sound
 from labapp.recorder.storage.disk import WARN_HOURS, bytes_per_hour, free_bytes
 from labapp.rig import Calibration, Rig
 from labapp.testlog import Cause, Why, cause
@@ -69,7 +70,7 @@ def check_rig(
             else:
                 why = cause(Why.METER, value=meter.value, unit=instrument.unit)
                 findings.append(_found(instrument.quantity, "ok", why))
-    return [*findings, *_calibration(rig, calibration), *_disks(rig, out, duration_s)]
+    return [*findings, *_calibration(rig, calibration), *_disks(rig, out, duration_s), *_sound(rig)]
 
 
 def _device(rig: Rig, stream: Stream, record: Records) -> Iterator[Finding]:
@@ -143,5 +144,12 @@ def _disks(rig: Rig, out: Path, duration_s: float | None) -> Iterator[Finding]:
     needed = hours * bytes_per_hour(rig) + 3e6 * min(rig.storage.captures_mb, 5 + 2 * hours)
     room = cause(Why.DISK, free_gb=free / 1e9, hours=hours, needed_gb=needed / 1e9)
     yield _found("Disk", "ok" if free > needed else "fail", room)
-    if (folder := rig.storage.copy_to) and not Path(folder).is_dir():
-        yield _found("Second copy", "fail", cause(Why.NO_COPY_FOLDER, folder=folder))
+    folders = {"Second copy": rig.storage.copy_to, "Status page": rig.attention.status_folder}
+    for subject, folder in folders.items():
+        if folder and not Path(folder).is_dir():
+            yield _found(subject, "fail", cause(Why.NO_COPY_FOLDER, folder=folder))
+
+
+def _sound(rig: Rig) -> Iterator[Finding]:
+    if rig.attention.sound and not sound.can_play():
+        yield _found("Sound", "note", cause(Why.NO_SOUND))

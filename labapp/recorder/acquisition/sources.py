@@ -69,15 +69,17 @@ def sampling(rig: Rig, speed: float = float("inf")) -> Iterator[tuple[Source, St
         yield source, source.open()
 
 
-def open_outputs(rig: Rig, stack: ExitStack) -> "DigitalOutputs | None":
-    """Take the rig's digital lines, if it has any."""
+def open_outputs(
+    rig: Rig, stack: ExitStack, active: Mapping[str, bool] | None = None, wait: bool = False
+) -> "DigitalOutputs | None":
+    """Take the rig's digital lines, if it has any. `wait` keeps trying if they are not there."""
     if not rig.outputs.lines:
         return None
     from labapp_drivers.ni import DigitalOutputs
 
     lines = {name: (each.line, each.active == "high") for name, each in rig.outputs.lines.items()}
     outputs = DigitalOutputs(lines, rig.outputs.watchdog_device, rig.outputs.watchdog_s)
-    outputs.open()
+    outputs.open(active or {}, wait)
     return stack.enter_context(closing(outputs))
 
 

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from labapp.core import Capture, Floats, Records
 from labapp.measure import Measurer
@@ -17,7 +18,11 @@ from labapp_drivers import SourceError, Stream
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.2, 10.0
 _SILENCE_S = 3.0
+_READ_PATIENCE_S = 5.0  # the driver itself gives a read up after 2 s
+_OPEN_PATIENCE_S = 60.0  # a chassis on the network can be slow to find
 _PLAN_PATIENCE_S, _PLAN_POLL_S = 15.0, 0.02  # a quarter of the NI driver's buffer
+
+Answer = TypeVar("Answer")
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +43,11 @@ class Acquisition(threading.Thread):
         self._next_s = hardware.first_s
         self._clocks = Clocks(hardware.first_s)
         self._wait_s = _FIRST_WAIT_S
-        self._lost_by = ""
+        self._lost_by = hardware.absent
         self._overdue_s: float | None = None  # a planned end that was waited at in vain
         self.stopping = threading.Event()
-        self._error = ""  # why there are no records now
+        self._error = hardware.absent  # why there are no records now
+        self._answer_due_at = math.inf  # from the driver
         self._delivered_at = time.monotonic()
         self.latest: Capture | None = None
 
@@ -53,17 +59,29 @@ class Acquisition(threading.Thread):
         silent = time.monotonic() - self._delivered_at > _SILENCE_S / min(self._hardware.speed, 1)
         return cause(Why.DEVICE_SILENT) if silent else None
 
+    @property
+    def hangs(self) -> bool:
+        """Whether a call into the driver has not come back."""
+        return time.monotonic() > self._answer_due_at
+
+    def _ask_driver(self, call: Callable[[], Answer], patience_s: float) -> Answer:
+        self._answer_due_at = time.monotonic() + patience_s
+        try:
+            return call()
+        finally:
+            self._answer_due_at = math.inf
+
     def now_s(self) -> float:
         """Return the present in test time. It goes on while no records come."""
         return self._next_s - 1 + time.monotonic() - self._delivered_at
 
     def run(self) -> None:
-        stream: Stream | None = self._hardware.stream
+        stream = None if self._hardware.absent else self._hardware.stream
         while self._going():
             try:
                 first_s = self._next_s
                 if stream is None:
-                    stream = self._hardware.source.open()
+                    stream = self._ask_driver(self._hardware.source.open, _OPEN_PATIENCE_S)
                     if stream.simulated != self._hardware.stream.simulated:
                         raise SourceError(
                             "A device simulated in NI MAX has taken the real one's name."
@@ -76,7 +94,7 @@ class Acquisition(threading.Thread):
                 self._error = str(error) or repr(error)
                 self._lost_by = self._lost_by or self._error
             stream = None
-            self._hardware.source.close()
+            self._ask_driver(self._hardware.source.close, _OPEN_PATIENCE_S)
             self._capturer.stream_ended()
             if self._going():
                 self.stopping.wait(self._wait_s)
@@ -102,7 +120,8 @@ class Acquisition(threading.Thread):
 
         try:
             while self._going():
-                take(measurer.seconds(hardware.source.read()))
+                patience_s = _READ_PATIENCE_S / min(hardware.speed, 1)
+                take(measurer.seconds(self._ask_driver(hardware.source.read, patience_s)))
         finally:  # an arc can be the very thing that broke the stream
             take(measurer.finish())
 

@@ -3,79 +3,146 @@
 import math
 import time
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 
-from labapp.core import hms
+from labapp.core import Records, UserError, hms
+from labapp.recorder.alerts import recent, wording
+from labapp.recorder.alerts.lines import active_lines, needs_somebody, stay_when_stopped
 from labapp.recorder.alerts.messages import Messenger
+from labapp.recorder.alerts.ping import Pinger
 from labapp.recorder.alerts.sound import Sounder
+from labapp.recorder.alerts.status_page import StatusPage
+from labapp.recorder.link import Subject
 from labapp.recorder.opening import OpenHardware
-from labapp.testlog import Alarm, AlarmName, State, TestState
-from labapp.testlog.headlines import headline
+from labapp.session import open_session
+from labapp.testlog import Alarm, AlarmName, Cause, TestState
+from labapp.testlog.alarms import FAULT_URGENCY
+from labapp.testlog.sentences import phrase
+
+_PICTURE_S = 3600
+# With one of these, acknowledged or not, the test is not being kept or watched as it should be.
+_NOT_WELL = (AlarmName.NO_DATA, AlarmName.DISK_FULL, AlarmName.MONITOR, AlarmName.MESSAGES)
 
 
 class Annunciator:
     """Follows the alarm list."""
 
-    def __init__(self, hardware: OpenHardware, session_name: str) -> None:
-        self._rig, self._outputs = hardware.rig, hardware.outputs
-        self.sounder = (
-            Sounder() if hardware.rig.attention.sound and math.isfinite(hardware.speed) else None
+    def __init__(self, path: Path, hardware: OpenHardware, test: TestState) -> None:
+        rig, folder, real = hardware.rig, hardware.calibration_folder, not hardware.stream.simulated
+        self._test, self._settings, self._outputs = test, rig.attention, hardware.outputs
+        self.subject = Subject(
+            str(path.resolve()),
+            f"labapp: {rig.name}, {path.name}",
+            str(folder.resolve()) if real else None,  # a demo must not wake anyone
+            rig.attention.sound and math.isfinite(hardware.speed),
+            60 * rig.attention.repeat_min,
         )
-        self.messenger = None
-        if not hardware.stream.simulated:  # a demo must not wake anyone
-            self.messenger = Messenger(
-                hardware.calibration_folder, f"labapp: {hardware.rig.name}, {session_name}"
-            )
-        self._reminded_at = self._reassured_at = time.monotonic()
+        self._sounder = Sounder() if self.subject.sound else None
+        self._messenger = self._pinger = self._page = None
+        self._recent = recent.RecentCurrents(len(rig.names))
+        self._measured_kv: float | None = None
+        if real:
+            self._messenger = Messenger(folder, self.subject.title, hardware.had_addresses)
+            self._pinger = Pinger(folder)
+            self._pinger.start()
+        if rig.attention.status_folder:
+            self._page = StatusPage(path, rig, test, self._recent)
+        if real or self._page:
+            with suppress(UserError), open_session(path) as session:
+                first = max(session.counts["records"] - recent.KEPT_S, 0)
+                self._recent.add(session.records(recent.COLUMNS, first))
+        if self._outputs:
+            self._outputs.stay_on_closing = True  # if the recorder fails, the watchdog must bark
+        self._reassured_at = time.monotonic()
+        # Word of an alarm may have been lost with the recorder that raised it.
+        self._reminded_at = -math.inf if needs_somebody(test) else time.monotonic()
 
     @property
     def mute(self) -> bool:
         """Whether the last try made no sound, so that the window should."""
-        return bool(self.sounder and self.sounder.mute)
+        return bool(self._sounder and self._sounder.mute)
+
+    @property
+    def has_addresses(self) -> bool:
+        """Whether the test's messages have somewhere to go, or should have."""
+        return bool(self._messenger and self._messenger.file.expected)
+
+    def troubles(self) -> dict[str, Cause | None]:
+        """Return what is wrong with each way of reaching somebody, by the name of its alarm."""
+        return {
+            AlarmName.MESSAGES: self._messenger.trouble if self._messenger else None,
+            AlarmName.PING: self._pinger.trouble if self._pinger else None,
+            AlarmName.STATUS_PAGE: self._page.trouble if self._page else None,
+        }
+
+    def see(self, records: Records) -> None:
+        """Take the newest records."""
+        self._recent.add(records)
+        kv = float(records["voltage_kv"][-1]) if "voltage_kv" in records.columns else math.nan
+        self._measured_kv = None if math.isnan(kv) else kv
 
     def announce(self, alarms: Iterable[Alarm]) -> None:
         """Send word of new alarms."""
         for alarm in alarms:
-            # A failure to send is not worth a message of its own.
-            if not alarm.acknowledged and alarm.name != AlarmName.MESSAGES:
-                self.tell(self._describe(alarm))
+            if not alarm.acknowledged:
+                self._tell_of(alarm)
 
-    def tell(self, text: str) -> None:
-        """Send a message, if this test sends any."""
-        if self.messenger:
-            self.messenger.send(text)
+    def tell(self, text: str, urgency: int = FAULT_URGENCY) -> None:
+        """Send a message with the clock time, if this test sends any."""
+        if self._messenger:
+            clock = wording.clock_at(self._test, self._test.last_s)
+            self._messenger.send(phrase("message", text=text, clock=clock), urgency)
 
-    def follow(self, test: TestState, saved: int) -> None:
+    def follow(self, saved: int) -> None:
         """Keep sound, lines and reminders going. This must be called at least once a second."""
-        waiting, settings, now = test.alarms.unacknowledged, self._rig.attention, time.monotonic()
-        urgent = any(alarm.name != State.WATCH for alarm in waiting)
-        if waiting and self.sounder:
-            self.sounder.keep_sounding(urgent)
+        test, now = self._test, time.monotonic()
+        waiting, urgent = test.alarms.unacknowledged, needs_somebody(test)
+        if waiting and self._sounder:
+            self._sounder.keep_sounding(urgent)
         if self._outputs:
-            latched = [*test.alarms.active, *waiting]
-            trip = any(alarm.name == State.WARNING for alarm in latched)
-            self._outputs.set({"horn": urgent, "lamp": bool(latched), "trip": trip})
+            self._outputs.set(active_lines(test))
+        if self._pinger and not urgent and not any(map(test.alarms.find, _NOT_WELL)):
+            self._pinger.all_is_well()
+        if self._page:
+            self._page.follow(self._measured_kv)
 
         if not urgent:
             self._reminded_at = now
-        elif now - self._reminded_at >= 60 * settings.repeat_min:
+        elif now - self._reminded_at >= self.subject.repeat_s:
             self._reminded_at = now
             worst = max(waiting, key=lambda alarm: (alarm.urgency, alarm.number))
-            self.tell(f"Nobody has acknowledged {len(waiting)} alarms. {self._describe(worst)}")
-        if now - self._reassured_at >= 3600 * settings.still_recording_h:
+            self._tell_of(worst, phrase("reminder", count=len(waiting), several=len(waiting) > 1))
+        if now - self._reassured_at >= 3600 * self._settings.still_recording_h:
             self._reassured_at = now
-            doing = "NO DATA" if test.alarms.find(AlarmName.NO_DATA) else "Still recording"
-            states = (
-                f"{name} {headline(test, p).state}" for p, name in enumerate(self._rig.names, 1)
-            )
-            times = f"{hms(test.last_s)}, energised {hms(test.energised_s)}"
-            self.tell(f"{doing} at {times}, {saved:,} records on disk. {', '.join(states)}.")
+            key = "still no data" if test.alarms.find(AlarmName.NO_DATA) else "still recording"
+            text = phrase(key, time=hms(test.last_s), saved=saved)
+            self.tell(f"{text} {wording.situation(test, self._measured_kv)}", urgency=0)
+
+    def stop(self) -> None:
+        """Leave the lines and the status page as a test with no recorder needs them."""
+        if self._outputs:
+            self._outputs.set(active_lines(self._test))
+            self._outputs.stay_on_closing = stay_when_stopped(self._test)
+        if self._pinger:
+            self._pinger.close()
+        if self._page:
+            self._page.stop()
 
     def close(self) -> None:
-        """Let the last messages leave."""
-        if self.messenger:
-            self.messenger.close()
+        """Let the last messages, and the last page, leave."""
+        if self._messenger:
+            self._messenger.close()
+        if self._page:
+            self._page.close()
 
-    def _describe(self, alarm: Alarm) -> str:
-        event = alarm.event
-        who = f"{self._rig.names[event.position - 1]}: " if event.position else ""
-        return f"{who}{alarm.name.upper()} at {hms(alarm.raised_s)}. {event.text}"
+    def _tell_of(self, alarm: Alarm, opening: str = "") -> None:
+        if not self._messenger:
+            return
+        test, currents, draw = self._test, self._recent.last(_PICTURE_S), None
+        if len(currents.time_s):
+            end = test.wall_clock.at(float(currents.time_s[-1]))
+            draw = cache(partial(recent.draw, currents, test.header.names, end))
+        text = opening + wording.of_alarm(test, alarm, self._measured_kv)
+        self._messenger.send(text, alarm.urgency, draw)

@@ -1,96 +1,173 @@
-"""Messages to phones and inboxes, through Apprise.
+"""Getting each message to each recipient once, the most urgent first, through any outage."""
 
-The addresses hold passwords and tokens. They live in a file of their own, and nothing here puts
-one into an event, a log line or an error.
-"""
-
-import logging
-import os
 import threading
-from collections import deque
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from labapp.recorder.alerts.addresses import MESSAGES, AddressFile
+from labapp.recorder.alerts.services import Recipient, deliver, recipients
 from labapp.testlog import Cause, Why, cause
 
-FILE_NAME = "messages.txt"
 _RETRY_S = 30.0
-_LAST_WORDS_S = 5.0
-
-log = logging.getLogger(__name__)
-
-
-def read_addresses(folder: Path) -> list[str]:
-    """Return the addresses in a calibration folder, one to a line. With no file there are none."""
-    try:
-        lines = (folder / FILE_NAME).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    except FileNotFoundError:
-        return []
-    return [line.strip() for line in lines if line.strip() and not line.strip().startswith("#")]
+_LOOK_S = 2.0  # at the address file
+_LAST_WORDS_S = 8.0
+_MOST_OWED = 100  # beyond that, the oldest of the least urgent are dropped
+_TRIES_TO_SEVERAL = 3
 
 
-def save_addresses(folder: Path, addresses: list[str]) -> None:
-    """Write the addresses, for this user's eyes only."""
-    with open(
-        folder / FILE_NAME, "w", encoding="utf-8", opener=lambda p, f: os.open(p, f, 0o600)
-    ) as file:
-        file.writelines(f"{address}\n" for address in addresses)
+@dataclass(frozen=True, eq=False)
+class Message:
+    """`draw` gives a PNG picture, and is called on a courier's thread."""
+
+    text: str
+    urgency: int = 0
+    draw: Callable[[], bytes] | None = None
 
 
-def send_message(address: str, title: str, body: str) -> bool:
-    """Send one message, and return whether it was accepted."""
-    import apprise
+def _keep_within_bounds(owed: list[Message]) -> None:
+    while len(owed) > _MOST_OWED:
+        owed.remove(min(owed, key=lambda message: message.urgency))
 
-    logging.getLogger("apprise").propagate = False
-    try:
-        service = apprise.Apprise()
-        return bool(
-            service.add(address)
-            and service.notify(body, title, body_format=apprise.NotifyFormat.TEXT)
-        )
-    except Exception:  # its text may quote the address
-        return False
+
+class _Courier(threading.Thread):
+    """Serves one recipient, so that a slow or a bad one holds up no other."""
+
+    def __init__(self, recipient: Recipient, title: str) -> None:
+        super().__init__(name="messages", daemon=True)
+        self._recipient, self._title = recipient, title[: recipient.most_letters // 4]
+        self._lock, self._wake = threading.Lock(), threading.Event()
+        self._owed: list[Message] = []
+        self._failures = 0
+        self.failing = self.closing = False
+
+    def give(self, messages: list[Message]) -> None:
+        with self._lock:
+            self._owed += messages
+            _keep_within_bounds(self._owed)
+        self._wake.set()
+
+    def run(self) -> None:
+        last_round = False
+        while not last_round:
+            self._wake.wait(_RETRY_S)
+            self._wake.clear()
+            last_round = self.closing
+            while self._owed and self._send_some():
+                pass
+
+    def _send_some(self) -> bool:
+        batch, recipient = self._next_batch(), self._recipient
+        png = None
+        if recipient.takes_pictures and batch[0].draw:
+            with suppress(Exception):  # the text matters more
+                png = batch[0].draw()
+        sent = deliver(recipient, self._title, self._body(batch), png)
+        if not sent and (png or len(batch) > 1) and not recipient.is_several:
+            batch = batch[:1]  # the picture, or the length, may be what it does not take
+            sent = deliver(recipient, self._title, self._body(batch))
+        self.failing, self._failures = not sent, 0 if sent else self._failures + 1
+        if sent or (recipient.is_several and self._failures % _TRIES_TO_SEVERAL == 0):
+            with self._lock:
+                self._owed = [message for message in self._owed if message not in batch]
+        return sent
+
+    def _next_batch(self) -> list[Message]:
+        with self._lock:
+            first, *rest = sorted(self._owed, key=lambda message: -message.urgency)
+        batch = [first]
+        for message in rest:
+            if len(self._body([*batch, message])) >= self._room:
+                break
+            batch.append(message)
+        return batch
+
+    @property
+    def _room(self) -> int:
+        return self._recipient.most_letters - len(self._title) - len("\r\n")
+
+    def _body(self, batch: list[Message]) -> str:
+        return "\n\n".join(message.text for message in batch)[: self._room]
 
 
 class Messenger:
-    """Sends on a thread of its own, and tries again where it failed."""
+    """Hands each message to a courier for every recipient. It never makes its caller wait."""
 
-    def __init__(self, folder: Path, title: str) -> None:
-        self._folder, self._title = folder, title
-        self._new: deque[str] = deque(maxlen=100)
-        self._owed: dict[str, list[str]] = {}
-        self._wake = threading.Event()
+    def __init__(self, folder: Path, title: str, expected: bool = False) -> None:
+        self.file, self._title = AddressFile(folder, MESSAGES, expected), title
+        self._lock, self._wake = threading.Lock(), threading.Event()
+        self._new: list[Message] = []
+        self._couriers: dict[str, list[_Courier]] = {}
+        self._unserved: dict[str, list[Message]] = {}  # for addresses that name nobody so far
         self._closing = False
-        self.trouble: Cause | None = None
-        self._thread = threading.Thread(target=self._run, name="messages", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="addresses", daemon=True)
         self._thread.start()
 
-    def send(self, text: str) -> None:
+    @property
+    def trouble(self) -> Cause | None:
+        """Why messages do not get out, if they do not."""
+        if self.file.lost:
+            return cause(Why.ADDRESSES_UNREADABLE, file=MESSAGES)
+        failing = [
+            str(number)
+            for number, address in enumerate(self.file.addresses, 1)
+            if address in self._unserved or any(c.failing for c in self._couriers.get(address, ()))
+        ]
+        why = cause(Why.ADDRESSES_FAILING, numbers=", ".join(failing), file=MESSAGES)
+        return why if failing else None
+
+    def send(self, text: str, urgency: int = 0, draw: Callable[[], bytes] | None = None) -> None:
         """Queue a message."""
-        self._new.append(text)
+        with self._lock:
+            self._new.append(Message(text, urgency, draw))
+            _keep_within_bounds(self._new)
         self._wake.set()
 
     def close(self) -> None:
         """Give the last messages a moment to leave."""
-        self._closing = True
+        deadline, self._closing = time.monotonic() + _LAST_WORDS_S, True
         self._wake.set()
         self._thread.join(_LAST_WORDS_S)
+        for courier in [each for own in list(self._couriers.values()) for each in own]:
+            courier.join(max(deadline - time.monotonic(), 0))
 
     def _run(self) -> None:
-        while self._new or not self._closing:
-            self._wake.wait(_RETRY_S)
+        while True:
+            closing = self._closing
             self._wake.clear()
-            new = [self._new.popleft() for _ in range(len(self._new))]
-            try:
-                addresses = read_addresses(
-                    self._folder
-                )  # each time, so that an edit counts at once
-            except OSError:
-                self.trouble = cause(Why.ADDRESSES_UNREADABLE, file=FILE_NAME)
+            self._hand_out(self.file.read())
+            if closing:
+                break
+            self._wake.wait(_LOOK_S)
+        for address in self._couriers:
+            self._dismiss(address)
+
+    def _hand_out(self, addresses: list[str]) -> None:
+        if self.file.lost and not addresses:
+            return  # the messages wait for the file
+        with self._lock:
+            new, self._new = self._new, []
+        for gone in {*self._couriers, *self._unserved} - set(addresses):
+            self._dismiss(gone)
+            self._couriers.pop(gone, None)
+            self._unserved.pop(gone, None)
+        for address in dict.fromkeys(addresses):
+            owed = [*self._unserved.get(address, []), *new]
+            if not self._couriers.get(address):
+                self._couriers[address] = [_Courier(r, self._title) for r in recipients(address)]
+                for courier in self._couriers[address]:
+                    courier.start()
+            if not self._couriers[address]:
+                _keep_within_bounds(owed)
+                self._unserved[address] = owed
                 continue
-            self._owed = {a: (self._owed.get(a, []) + new)[-20:] for a in addresses}
-            for address, texts in self._owed.items():
-                if texts and send_message(address, self._title, "\n".join(texts)):
-                    texts.clear()
-            failed = [str(n) for n, texts in enumerate(self._owed.values(), 1) if texts]
-            why = cause(Why.ADDRESSES_FAILING, numbers=", ".join(failed), file=FILE_NAME)
-            self.trouble = why if failed else None
+            self._unserved.pop(address, None)
+            for courier in self._couriers[address] if owed else ():
+                courier.give(owed)
+
+    def _dismiss(self, address: str) -> None:
+        for courier in self._couriers.get(address, ()):
+            courier.closing = True
+            courier.give([])

@@ -12,6 +12,8 @@ from functools import cache
 
 import numpy as np
 
+from labapp.core import Floats
+
 _RATE_HZ = 16_000
 _PLAYERS = (("paplay",), ("aplay", "-q"), ("pw-play", "-"))
 
@@ -24,29 +26,38 @@ def tone(urgent: bool) -> bytes:
     notes = [
         fade * np.sin(2 * np.pi * hz * time_s) for hz in ((950, 700) * 2 if urgent else (660,))
     ]
+    return _wav(np.concatenate(notes) * (28_000 if urgent else 12_000))
+
+
+def _wav(samples: Floats) -> bytes:
     content = io.BytesIO()
     with wave.open(content, "wb") as file:
         file.setparams((1, 2, _RATE_HZ, 0, "NONE", ""))
-        file.writeframes(
-            (np.concatenate(notes) * (28_000 if urgent else 12_000)).astype("<i2").tobytes()
-        )
+        file.writeframes(samples.astype("<i2").tobytes())
     return content.getvalue()
 
 
 def play(urgent: bool) -> bool:
     """Sound once, and return whether this computer could."""
+    return _play(tone(urgent))
+
+
+def can_play() -> bool:
+    """Whether this computer takes a moment of silence. Its speakers may still be turned down."""
+    return _play(_wav(np.zeros(_RATE_HZ // 50)))
+
+
+def _play(wav: bytes) -> bool:
     if sys.platform == "win32":
         import winsound
 
         with suppress(RuntimeError):
-            winsound.PlaySound(tone(urgent), winsound.SND_MEMORY)
+            winsound.PlaySound(wav, winsound.SND_MEMORY)
             return True
     for player in _PLAYERS:
         if shutil.which(player[0]):
             with suppress(OSError, subprocess.SubprocessError):
-                subprocess.run(
-                    player, input=tone(urgent), capture_output=True, timeout=5, check=True
-                )
+                subprocess.run(player, input=wav, capture_output=True, timeout=5, check=True)
                 return True
     return False
 

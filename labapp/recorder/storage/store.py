@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labapp.core import Table
+from labapp.core import Records, Table
+from labapp.recorder.status import HELD_COLUMNS, MOST_HELD_SHOWN, Held
 from labapp.recorder.storage.repair import Repair
 from labapp.session import Journal, journal_folder
 from labapp.session.damage import describe, is_damage
@@ -78,6 +79,18 @@ class Store:
     def finished(self) -> bool:
         """Whether everything is on disk."""
         return not (self._held or self._repair)
+
+    def what_is_held(self) -> Held | None:
+        """Return for the window what is not on disk, if anything is not."""
+        if self.finished:
+            return None
+        parts: list[Records] = []
+        for batch in reversed(self._held):
+            if batch.records and sum(map(len, parts)) < MOST_HELD_SHOWN:
+                parts.insert(0, Records({n: batch.tables["records"][n] for n in HELD_COLUMNS}))
+        newest = Records.join(parts).rows(slice(-MOST_HELD_SHOWN, None)) if parts else None
+        events = [event for batch in self._held for event in batch.events]
+        return Held.of(self.held, newest, len(self._events) - len(events), events)
 
     @property
     def damage(self) -> Cause | None:

@@ -1,14 +1,18 @@
 """Reading a session in the background, so that a long one never freezes the window."""
 
+import math
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import SimpleQueue
 
 from labapp.core import Forecasts, Records, UserError
 from labapp.monitor.pipeline import COLUMNS, Monitor
+from labapp.recorder.locks import is_recording
+from labapp.recorder.status import read_status
 from labapp.session import Session, open_session
+from labapp.session.journal import REBUILT
 from labapp.testlog import Event
 
 KEPT_FORECASTS = 4000
@@ -27,6 +31,7 @@ class Update:
     computed: list[Event] = field(default_factory=list)  # by the feed's own monitor
     forecasts: Forecasts | None = None  # the newest; older ones are fetched on demand
     forecast_times: Forecasts | None = None
+    outdated: bool = False  # what has been delivered may no longer be what the session holds
 
 
 class QuantityFeed(threading.Thread):
@@ -66,10 +71,13 @@ class QuantityFeed(threading.Thread):
         with open_session(self._path) as session:
             update = self._read(session)
         self._records += len(update.records)
-        self.updates.put(update)
+        self._deliver(update)
         caught_up = self._records >= update.stored
         self._sealed_as = written_ns if caught_up and session.sealed else None
         return caught_up
+
+    def _deliver(self, update: Update) -> None:
+        self.updates.put(update)
 
     def _read(self, session: Session) -> Update:
         names, start = ("time_s", self._quantity, "flags"), self._records
@@ -83,6 +91,29 @@ class SessionFeed(QuantityFeed):
     def __init__(self, path: Path, follow: bool, events_read: int, monitor: Monitor | None) -> None:
         super().__init__(path, "rms_ma", follow)
         self._monitor, self._events, self._forecasts = monitor, events_read, 0
+        self._last_s = -math.inf  # of the records delivered
+        self._rebuilds: set[str | None] = set()
+        self._showed_held = False
+
+    def _deliver(self, update: Update) -> None:
+        """Add what the recorder holds for want of a disk, and leave that out when it is stored."""
+        records, logged, held = update.records, update.logged, None
+        if self._follow and not self._monitor and self._records >= update.stored:
+            status = read_status(self._path)
+            held = status.held if status and is_recording(self._path) else None
+            if self._showed_held and not held and (status or not is_recording(self._path)):
+                update = replace(update, outdated=True)
+        if held:
+            self._showed_held = True
+            logged = [*logged, *(more := held.events_from(self._events))]
+            self._events += len(more)
+            if held.newest:
+                later = held.newest.time_s > records.time_s[-1:].max(initial=-math.inf)
+                records = Records.join([records, held.newest.rows(later)])
+        if self._showed_held:
+            records = records.rows(records.time_s > self._last_s)
+        self._last_s = records.time_s[-1:].max(initial=self._last_s)
+        self.updates.put(replace(update, records=records, logged=logged))
 
     def _read(self, session: Session) -> Update:
         stored, start = session.counts["records"], self._records
@@ -98,5 +129,8 @@ class SessionFeed(QuantityFeed):
             forecasts = session.forecasts(None, newest)
             times = session.forecasts(["time_s"], self._forecasts)
             update = Update(super()._read(session).records, stored, logged, [], forecasts, times)
-        self._forecasts, self._events = session.counts["forecasts"], self._events + len(logged)
-        return update
+        self._forecasts = max(self._forecasts, session.counts["forecasts"])
+        self._events += len(logged)
+        if not (session.sealed or session.lack):
+            self._rebuilds.add(session.note(REBUILT))
+        return replace(update, outdated=len(self._rebuilds) > 1)

@@ -23,7 +23,7 @@ def usable_actions(shown: tuple[Timeline, RecorderWatch] | None, starting: bool)
     if not shown:
         return usable
     timeline, watch = shown
-    usable |= {"home", "export", "report", "picture", "study", "limits"}
+    usable |= {"home", "export", "report", "verify", "picture", "study", "limits"}
     given_by: dict[str, type[commands.Command | Entry]] = {
         "pause": commands.Pause,
         "end": commands.End,

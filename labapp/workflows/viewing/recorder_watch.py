@@ -11,6 +11,10 @@ from labapp.workflows.viewing.timeline import Timeline
 _STALE_S = 3.0
 _LAST_WORDS_S = 1.5  # the time it may take to read why a recorder has gone
 _MANY_RECORDS = 1000  # fewer are read before anybody could read a percentage
+_STOPPED = (
+    "The recorder has stopped: nothing is recorded or watched. Unless it starts again by itself "
+    "within a few seconds, press Resume."
+)
 
 
 class RecorderWatch:
@@ -30,11 +34,9 @@ class RecorderWatch:
             return
         if alive := not timeline.log.ended and is_recording(timeline.path):
             self._alive_at = now
-            status = read_status(timeline.path) or self.status
-            held_more = status and self.status and status.held > self.status.held
-            if held_more or not self.recording:
+            self.status = read_status(timeline.path) or self.status
+            if not self.recording:
                 self._news_at = now
-            self.status = status
         just_gone = self.recording and now - self._alive_at <= _LAST_WORDS_S
         self.phase = phase_of(timeline.log, alive or just_gone)
         if not self.recording:
@@ -97,10 +99,13 @@ class RecorderWatch:
     def trouble(self) -> str:
         """What the banner says, if anything."""
         if self.takes_alarms and self.phase is Phase.CUT_SHORT:
-            return "The recorder has stopped: nothing is recorded or watched. Press Resume."
+            return _STOPPED
         if self.takes_alarms and self.phase is Phase.PAUSED:
             return "Paused: nothing is recorded or watched until you press Resume."
-        parts = list(self.status.faults) if self.status else []
+        active = self._timeline.log.alarms.active if self.recording else []
+        parts = [alarm.event.text for alarm in active if not alarm.position]
+        if self._timeline.lack and not self._timeline.live:
+            parts.append(f"This session may hold less than was recorded: {self._timeline.lack}.")
         late = self.recording and self.age_s > _STALE_S and not self._timeline.loading
         if late:
             parts.insert(0, f"No new record for {self.age_s:.0f} s.")
@@ -120,5 +125,5 @@ class RecorderWatch:
             parts.append(f"Reading: {100 * len(timeline.series.time_s) / timeline.stored:.0f} %")
         parts.append(f"{timeline.stored:,} records on disk")
         if self.status and self.status.held:
-            parts.append(f"{self.status.held:,} only in memory")
+            parts.append(f"{self.status.held.count:,} only in memory")
         return " · ".join(parts)

@@ -6,13 +6,12 @@ from typing import NamedTuple
 from labapp.core import Forecasts, local_now
 from labapp.monitor.forecast import WARM_UP_S
 from labapp.testlog import AlarmName, Phase, State, TestState
-from labapp.testlog.headlines import Headline, headline
+from labapp.testlog.headlines import HAPPENED, Headline, headline
 from labapp.workflows.viewing.recorder_watch import RecorderWatch
 from labapp.workflows.viewing.series import Reading
 from labapp.workflows.viewing.timeline import Timeline
 
 NOT_MEASURED, ENDED = "not measured", "ended"  # what a tile says in the place of a state
-_HAPPENED = (State.FLASHED_OVER, AlarmName.POSSIBLE_FLASHOVER)  # and stays true with no records
 _FIRST_FORECAST_S = WARM_UP_S + 60
 _WHY_NOT_MEASURED = {
     Phase.PAUSED: "The test is paused.",
@@ -41,9 +40,6 @@ def tile_views(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
         return [_outcome(test, position) for position in test.positions]
     headlines = [headline(test, position, timeline.live) for position in test.positions]
     readings, newest = timeline.series.readings(timeline.count), timeline.newest_forecast()
-    if watch.status and watch.status.headlines:  # the disk takes nothing, so the log is behind
-        headlines, newest = watch.status.headlines, Forecasts.none(0)
-        readings = list(map(Reading, watch.status.current_ma, watch.status.clipped))
     stale = watch.stale or (timeline.in_gap and not watch.status)
     why_stale = _WHY_NOT_MEASURED.get(watch.phase, "") if timeline.live else ""
 
@@ -62,7 +58,7 @@ def tile_views(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
 
 
 def _unmeasured(view: TileView, said: Headline, why: str) -> TileView:
-    if said.name in _HAPPENED:
+    if said.name in HAPPENED:
         return view._replace(state=None, remark="Not measured now")
     return view._replace(state=None, sign=NOT_MEASURED, reason=why)
 

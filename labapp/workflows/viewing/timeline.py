@@ -32,7 +32,7 @@ class Timeline:
         with open_session(path) as session:
             self.header = header = session.header
             self.log = self.test = session.state()
-            self.stored = session.counts["records"]
+            self.stored, self.lack = session.counts["records"], session.lack
             self.series = Series(path, header, session.records(None, 0, 0), self.stored)
             self.has_waveforms = header.rig is not None or bool(session.capture_names())
         self.remark = ""
@@ -45,6 +45,7 @@ class Timeline:
         self._forecasts = KeptForecasts(path, len(header.names), monitor is not None)
         self.replay = None if live else Replay(self.log, monitor is not None)
         self.now_s = 0.0
+        self.outdated = False  # after a full disk or a recovery: whoever shows it opens it anew
         self.stale = False  # live, but no records come; whoever watches the recorder sets it
         self.received_at = time.monotonic()
         self._feed = SessionFeed(path, live or self.log.ended, len(self.log.events), monitor)
@@ -138,7 +139,7 @@ class Timeline:
         return self.forecasts(self.now_s - age_s, self.now_s).rows(slice(-1, None))
 
     def _take(self, update: Update) -> None:
-        self.stored = update.stored
+        self.stored, self.outdated = update.stored, update.outdated
         if len(records := update.records):
             self.series.add(records)
             self.log.reach(max(self.log.last_s, float(records.time_s[-1])))
