@@ -16,6 +16,7 @@ _ACTIONS = {
     ),
     "export": ("&File", "Export…", "Ctrl+E", "Write records and events for other programs."),
     "report": ("&File", "Report…", "Ctrl+P", "Write this test's report as a PDF."),
+    "verify": ("&File", "Verify", "", "Read this session against its checksums."),
     "picture": ("&File", "Save picture…", "Ctrl+Shift+S", "Save the plots as they are on screen."),
     "quit": ("&File", "Quit", "Ctrl+Q", "Close the window. Recording goes on."),
     "demo": (

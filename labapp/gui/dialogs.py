@@ -19,6 +19,11 @@ def tell(parent: QWidget, text: str) -> None:
     _box(parent, QMessageBox.Icon.Warning, text).open()
 
 
+def inform(parent: QWidget, text: str) -> None:
+    """Show a result."""
+    _box(parent, QMessageBox.Icon.Information, text).open()
+
+
 def ask(parent: QWidget, text: str, yes: str, then: Callable[[], object]) -> None:
     """Ask before doing something. Enter and Escape both leave things as they are."""
     box = _box(parent, QMessageBox.Icon.Question, text)

@@ -16,7 +16,9 @@ from labapp.gui.review.surges import SurgeTrainingForm
 from labapp.gui.theme import Theme
 from labapp.rig import Sheet, Workspace
 from labapp.session import is_session
-from labapp.workflows import files
+from labapp.session.reader import DamagedSessionError
+from labapp.testlog import Event
+from labapp.workflows import files, integrity
 from labapp.workflows.viewing.timeline import Timeline
 
 
@@ -86,6 +88,39 @@ class Tasks(QObject):
                 lambda progress: files.report(path, out, progress),
                 lambda _: self._say(f"Wrote {out}"),
             )
+
+    def verify(self, path: Path) -> None:
+        """Read a whole session, and say whether it is whole."""
+
+        def read(_progress: object) -> str | None:
+            try:
+                return integrity.verify(path).text(path.name)
+            except DamagedSessionError:
+                return None
+
+        def show(text: str | None) -> None:
+            if text:
+                dialogs.inform(self._window, text)
+            else:
+                self.offer_recovery(path)
+
+        Job(self._window, "Reading the whole session…", read, show)
+
+    def offer_recovery(self, path: Path) -> None:
+        """Ask whether to rebuild a damaged session, and then open it."""
+
+        def show(recovery: Event | None) -> None:
+            self.session_chosen.emit(path)
+            if recovery:
+                dialogs.inform(self._window, recovery.text)
+
+        dialogs.ask(
+            self._window,
+            f"{path.name} is damaged. labapp can save all of it that is sound, and log what is "
+            "lost. The damaged files are kept beside it.",
+            "Recover it",
+            lambda: Job(self._window, "Recovering…", lambda _: integrity.recover(path), show),
+        )
 
     def study(self, timeline: Timeline) -> None:
         """Compare forecasters on a test."""

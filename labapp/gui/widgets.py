@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QTableWidget,
     QTreeWidget,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -89,4 +90,15 @@ def row(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
             made.addStretch(1)
         else:
             made.addWidget(part, int(part is stretch))
+    return made
+
+
+def column(*parts: QWidget) -> QWidget:
+    """Return widgets one above the other, with no margins. The last takes what is left."""
+    made = QWidget()
+    layout = QVBoxLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    for part in parts:
+        layout.addWidget(part, int(part is parts[-1]))
     return made

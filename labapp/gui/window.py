@@ -1,6 +1,7 @@
 """The main window: which page and which test is shown."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt, QTimer
@@ -9,17 +10,20 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from labapp.core import UserError
 from labapp.gui.actions import Actions
+from labapp.gui.alarm_bar import AlarmBar
 from labapp.gui.console.page import Console
 from labapp.gui.control import Control
 from labapp.gui.dialogs import ask, tell
+from labapp.gui.forms.form import Form
 from labapp.gui.operator_name import Operator
 from labapp.gui.review.compare import compare
 from labapp.gui.review.home import Home
 from labapp.gui.review.trying import edit_limits
 from labapp.gui.tasks import Tasks
 from labapp.gui.theme import DARK, LIGHT
-from labapp.gui.widgets import label
+from labapp.gui.widgets import column, label
 from labapp.rig import AlarmSettings, Sheet, Workspace
+from labapp.session.reader import DamagedSessionError
 from labapp.testlog import Phase, entries
 from labapp.workflows.review import opens_live, unfinished
 from labapp.workflows.start import DEMO_SPEED, demo_options
@@ -55,7 +59,11 @@ class MainWindow(QMainWindow):
         self.home.compared.connect(lambda paths: compare(self, paths, self.theme))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.home)
-        self.setCentralWidget(self._pages)
+        self.alarm_bar = AlarmBar(workspace, self.operator)
+        self.alarm_bar.chosen.connect(self._show_live_test)
+        if last := self.control.last_started:
+            self.alarm_bar.tests.follow(last)
+        self.setCentralWidget(column(self.alarm_bar, self._pages))
         self.statusBar().addPermanentWidget(label(f"Workspace: {workspace.root}"))
         self.statusBar().addPermanentWidget(self.operator)
         self.setAcceptDrops(True)
@@ -102,6 +110,9 @@ class MainWindow(QMainWindow):
             ask(self, text, "Close the window", lambda: QTimer.singleShot(0, self.close_for_good))
             return
         self._timer.stop()
+        self.alarm_bar.tests.close()
+        for other in self.findChildren(MainWindow):
+            other.close_for_good()
         self._drop_console()
         self.memory.setValue("geometry", self.saveGeometry())
         self.memory.sync()
@@ -120,6 +131,7 @@ class MainWindow(QMainWindow):
             open=tasks.choose_files,
             report=lambda: tasks.report(self._shown.timeline.path),
             export=lambda: tasks.export(self._shown.timeline),
+            verify=lambda: tasks.verify(self._shown.timeline.path),
             picture=lambda: self._shown.save_picture(),
             quit=self.close,
             demo=lambda: control.record("demo", *demo_options(self._demo_speed)),
@@ -152,6 +164,15 @@ class MainWindow(QMainWindow):
     def _recording(self) -> bool:
         return bool(self.console and self.console.watch.recording)
 
+    @property
+    def _has_open_form(self) -> bool:
+        return any(form.isVisible() for form in self.findChildren(Form))
+
+    @property
+    def _shown_live(self) -> Path | None:
+        live = self.console and self.console.timeline.live
+        return self._shown.timeline.path.resolve() if live else None
+
     def _enable_actions(self) -> None:
         shown = (self.console.timeline, self.console.watch) if self.console else None
         self.do.enable(usable_actions(shown, self.control.starting))
@@ -159,13 +180,26 @@ class MainWindow(QMainWindow):
     def _tick(self) -> None:
         self.control.poll()
         (self.console or self.home).tick()
+        shown = self.console.timeline if self.console else None
+        # A window beside another leaves the sound to that one.
+        self.alarm_bar.tick(self._shown_live, self.theme, may_sound=self.parent() is None)
+        if shown and shown.live and shown.outdated and not self._has_open_form:
+            with suppress(UserError):  # the old view serves until it can be read again
+                self._present(Timeline(shown.path, live=True), _REPLAY_SPEED)
+
+    def _show_live_test(self, path: Path) -> None:
+        main = self.parent()
+        if isinstance(main, MainWindow) and main._shown_live == path:
+            self.close()
+        else:
+            self._show(path, live=True)
 
     def _start(self, sheet: Sheet, options: list[object]) -> None:
         self.operator.remember(sheet.operator)
         self.control.record("test", *options)
 
     def _attach(self, path: Path) -> None:
-        if not (self.console and self.console.timeline.live and self.console.timeline.path == path):
+        if self._shown_live != path.resolve():
             self._show(path, live=True)
 
     def _show(
@@ -175,13 +209,22 @@ class MainWindow(QMainWindow):
         speed: float = _REPLAY_SPEED,
         alarms: AlarmSettings | None = None,
     ) -> None:
-        if self._beside(lambda other: other._show(path, live, speed, alarms)):
-            return
+        if not self._beside(lambda other: other._open_here(path, live, speed, alarms)):
+            self._open_here(path, live, speed, alarms)
+
+    def _open_here(
+        self, path: Path, live: bool, speed: float, alarms: AlarmSettings | None
+    ) -> None:
         try:
-            timeline = Timeline(path, live, alarms)
+            self._present(Timeline(path, live, alarms), speed)
+        except DamagedSessionError:
+            self.tasks.offer_recovery(path)
         except UserError as error:
             tell(self, str(error))
-            return
+
+    def _present(self, timeline: Timeline, speed: float) -> None:
+        path = timeline.path
+        self.alarm_bar.tests.follow(path)
         self._drop_console()
         console = Console(timeline, self.theme, self.memory, self.workspace, self.operator, speed)
         self.console = console
@@ -197,6 +240,8 @@ class MainWindow(QMainWindow):
         self.other = MainWindow(self.workspace, self._demo_speed)
         self.other.setParent(self, Qt.WindowType.Window)
         self.other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if live := self._shown_live:
+            self.other.alarm_bar.tests.follow(live)
         self.other.show()
         do(self.other)
         return True

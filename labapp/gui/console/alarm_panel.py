@@ -115,7 +115,8 @@ class AlarmPanel(QWidget):
         if waiting:
             by = self._operator.name or self._timeline.header.sheet.default_name()
             try:
-                log.acknowledge(self._timeline.path, waiting, by, PATIENCE_S)
+                for remark in log.acknowledge(self._timeline.path, waiting, by, PATIENCE_S):
+                    tell(self, remark)
             except UserError as error:
                 self._waiting = waiting
                 self.acknowledge.setEnabled(True)

@@ -4,9 +4,10 @@ import time
 
 from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from labapp.core import hms
+from labapp.gui.alarm_bar import sound_alarm
 from labapp.gui.console.alarm_panel import AlarmPanel
 from labapp.gui.console.logbook import Logbook
 from labapp.gui.console.replay_bar import ReplayBar
@@ -160,7 +161,6 @@ class Console(QWidget):
             watch.stale,
             watch.own_alarm,
             self.phase,
-            watch.status and watch.status.held,
             self.size(),
         )
         if drawn != self._drawn:
@@ -199,9 +199,7 @@ class Console(QWidget):
             self.banner.setText(watch.trouble)
             self.banner.setVisible(bool(watch.trouble))
         if watch.must_sound:
-            if self.sounder.keep_sounding(urgent=True) and self.sounder.mute:
-                QApplication.beep()
-            QApplication.alert(self)
+            sound_alarm(self.sounder, self)
 
     def _single_out(self, index: int) -> None:
         if self.waveforms and self.waveforms.isVisible():
