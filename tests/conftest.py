@@ -51,12 +51,13 @@ def _own_device_locks(tmp_path_factory, monkeypatch):
 def window(qtbot, tmp_path):
     from labapp.gui.window import MainWindow
     from labapp.rig import Workspace
+    from support import kill_all
 
     window = MainWindow(Workspace(tmp_path / "workspace"), demo_speed=400)
     window.show()
     yield window
     if launch := window.control.launch:
-        launch.child.process.kill()
+        kill_all(launch.child.process)
         launch.complaint()
     window.close_for_good()
 
@@ -66,3 +67,13 @@ def _silence(monkeypatch):
     from labapp.recorder.alerts import sound
 
     monkeypatch.setattr(sound, "play", lambda urgent: True)
+    monkeypatch.setattr(sound, "can_play", lambda: True)
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    from inbox import serving
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with serving() as server:
+        yield server

@@ -1,6 +1,6 @@
-"""Fault injection against the real processes: kills, a full disk, a lost device, a clock step.
+"""Fault injection against the real processes: kills, damage, a full disk, a lost device.
 
-    uv run python tests/faults.py --kills 200 --seed 1 [--small-disk FOLDER]
+    uv run python tests/faults.py --kills 200 --damages 200 --seed 1 [--small-disk FOLDER]
 
 Linux only. Without `--small-disk`, an empty folder on a file system of some tens of MB, the full
 disk is a limit on the size of the recorder's files. test_faults.py runs a short part of this.
@@ -8,10 +8,8 @@ disk is a limit on the size of the recorder's files. test_faults.py runs a short
 
 import argparse
 import json
-import os
 import random
 import resource
-import signal
 import subprocess
 import sys
 import tempfile
@@ -23,22 +21,35 @@ from pathlib import Path
 
 import numpy as np
 
+from damages import damages
 from labapp.backtest import backtest
 from labapp.core import SHORT_COLUMNS
+from labapp.recorder.locks import recorder_pid
 from labapp.recorder.status import read_status
 from labapp.rig import load_rig
 from labapp.session import has_journal, journal_folder, open_session
 from labapp.session.damage import find_damage
 from labapp.testlog import Kind, State, commands
 from rigged import control, ni_rig
-from support import SHORT_SEED, fault_of, send, short_rig, simulated_records, state_of, wait_for
+from support import (
+    SHORT_SEED,
+    fault_of,
+    kill_all,
+    send,
+    short_rig,
+    simulated_records,
+    state_of,
+    wait_for,
+)
+
+RIGGED = Path(__file__).with_name("rigged.py")
 
 
 class Run:
     """A recorder, and the count of records that it has reported as saved."""
 
     def __init__(self, path, *options, faults=None):
-        program = [Path(__file__).with_name("rigged.py"), faults] if faults else ["-m", "labapp"]
+        program = [RIGGED, faults] if faults else ["-m", "labapp"]
         command = [sys.executable, *program, "record", "--json", "--out", path, *options]
         self.process = subprocess.Popen(
             list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -61,20 +72,13 @@ class Run:
     def __exit__(self, *_):
         self.kill()
 
-    def children(self):
-        with suppress(OSError):
-            pid = self.process.pid
-            return [
-                int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            ]
-        return []
+    @property
+    def pid(self):
+        """The recorder's own process. `process` is its supervisor."""
+        return wait_for(lambda: recorder_pid(self.path))
 
-    def kill(self, with_children=True):
-        children = self.children() if with_children and self.process.poll() is None else []
-        self.process.kill()
-        for child in children:
-            with suppress(ProcessLookupError):
-                os.kill(child, signal.SIGKILL)
+    def kill(self, with_checkpoint=True):
+        kill_all(self.process, None if with_checkpoint else 2)
         self.wait()
 
     def wait(self):
@@ -102,6 +106,12 @@ def whole(path, acknowledged):
     return records, events
 
 
+def assert_as_seeded(folder, records):
+    truth = simulated_records(load_rig(short_rig(folder)), len(records), SHORT_SEED)[0]
+    np.testing.assert_array_equal(records["rms_ma"], truth["rms_ma"])
+    np.testing.assert_array_equal(records.time_s, truth.time_s)
+
+
 def faults_in(events):
     return [(e.kind, fault_of(e)) for e in events if fault_of(e)]
 
@@ -121,7 +131,7 @@ def kills(folder, count, seed, records=1300):
                     _wait_for_a_moment(run, chance, records) if moments.total() < count else None
                 )
                 if moment and run.process.poll() is None:
-                    run.kill(with_children=chance.random() < 0.7)
+                    run.kill(with_checkpoint=chance.random() < 0.7)
                     moments[moment] += 1
                 else:
                     assert run.wait() == 0, run.said
@@ -180,29 +190,24 @@ def full_disk(folder, small_disk=None):
                     while file.write(bytes(4096)):
                         pass
             else:
-                resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (40_000, -1))
-            status = read_status(path)
-            return (
-                status
-                if status and status.held and status.headlines[0].state == State.FLASHED_OVER
-                else None
-            )
+                resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (100_000, -1))
+            held = (status := read_status(path)) and status.held
+            events = held.events_from(held.first_event) if held else []
+            return held if State.FLASHED_OVER in map(state_of, events) else None
 
-        status = wait_for(fill, 60)
-        assert "held in memory" in " ".join(status.faults)
+        held = wait_for(fill, 60)
+        assert "held in memory" in run.said
         assert "warning" in run.said
         whole(path, run.saved)
         if small_disk:
             (small_disk / "filler").unlink()
         else:
-            resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
-        run.more(status.held + 100)
+            resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        run.more(held.count + 100)
         records, events = run.end()
-    truth = simulated_records(load_rig(rig), len(records), SHORT_SEED)[0]
-    np.testing.assert_array_equal(records["rms_ma"], truth["rms_ma"])
-    np.testing.assert_array_equal(records.time_s, truth.time_s)
+    assert_as_seeded(folder, records)
     assert {(Kind.FAULT, "disk full"), (Kind.CLEARED, "disk full")} <= set(faults_in(events))
-    return f"{status.held} records held in memory and written afterwards"
+    return f"{held.count} records held in memory and written afterwards"
 
 
 def lost_device_and_clock_step(folder):
@@ -220,7 +225,7 @@ def lost_device_and_clock_step(folder):
     assert "unplugged" in gap.text
     assert 2 <= gap.time_s - gap.from_s < 30
     assert np.diff(records.time_s).max() == gap.time_s - gap.from_s + 1
-    assert faults_in(events) == [(Kind.FAULT, "no data"), (Kind.CLEARED, "no data")]
+    assert faults_in(events) == [(Kind.FAULT, "no data"), (Kind.CLEARED, "no data")], run.said
     assert any(event.kind is Kind.CLOCK and "-360" in event.text for event in events)
     return gap.text
 
@@ -228,13 +233,15 @@ def lost_device_and_clock_step(folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--damages", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--small-disk", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         print("Full disk:", full_disk(Path(scratch), arguments.small_disk), flush=True)
         print("Lost device and clock step:", lost_device_and_clock_step(Path(scratch)), flush=True)
+        print("Damages:", damages(Path(scratch), arguments.damages, arguments.seed), flush=True)
         print(
             "Kills by moment, and sessions:", *kills(Path(scratch), arguments.kills, arguments.seed)
         )
-    print("No acknowledged record was lost or changed, and every session opened.")
+    print("No kill lost or changed a record, and no damage one that was still sound somewhere.")

@@ -1,10 +1,12 @@
 """What several test files need."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, load_r
 from labapp.session import Journal
 from labapp.testlog import Header, State, TestState
 from labapp.testlog.codes import FAULTS_IN_RECORDS
-from labapp.testlog.commands import Signed
+from labapp.testlog.commands import Pause, Signed
 from labapp.testlog.entries import Paused
 from labapp.testlog.events import (
     ArcEnded,
@@ -76,6 +78,25 @@ def rig_with(**changes):
 def start(*arguments):
     command = [sys.executable, "-m", "labapp", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def family(pid):
+    """Return a process and all that it has started, as far as Linux tells."""
+    found = [pid]
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            found += [each for child in children.read_text().split() for each in family(int(child))]
+    return found
+
+
+def kill_all(process, generations=None):
+    """Kill a supervisor and its recorder at one instant, as a power cut would."""
+    pids = family(process.pid)[:generations] if process.poll() is None else []
+    for number in (signal.SIGSTOP, signal.SIGKILL) if sys.platform == "linux" else ():
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+    process.kill()
 
 
 def labapp(*arguments):
@@ -161,6 +182,8 @@ def of_the_monitor(events):
 
 def send(path, kind, **values):
     """Leave a command for the recorder, and do not wait for its answer."""
+    if kind is Pause:
+        values["with_voltage_on"] = True
     mailbox.post(path, kind(by="Ana", **values) if issubclass(kind, Signed) else kind())
 
 

@@ -15,12 +15,14 @@ import pytest
 from labapp import api
 from labapp.core import UserError, local_now
 from labapp.recorder.client import give
+from labapp.recorder.locks import recorder_pid
 from labapp.session import Journal, has_journal, journal_folder
 from labapp.testlog import Kind, entries
 from labapp.testlog.commands import Enter
 from scenes import Scene
 from support import (
     SHORT_SEED,
+    kill_all,
     labapp,
     of_the_monitor,
     paused_session,
@@ -55,7 +57,7 @@ def recording(tmp_path):
     with start("record", "--out", path, *options) as process:
         wait_for(lambda: records(path) > 10)
         yield path, process
-        process.kill()
+        kill_all(process)
 
 
 def checksums(path):
@@ -69,10 +71,10 @@ def checksums(path):
 def test_every_entry_is_taken_in_every_phase(recording, cli, phase):
     path, process = recording
     if phase == "cut short":
-        process.kill()
+        kill_all(process)
     elif phase != "recording":
-        stop = "pause" if phase == "paused" else "end"
-        assert "Reason: Lunch" in cli("log", path, stop, "--by", "Ana", "--reason", "Lunch").out
+        stop = ["pause", "--with-voltage-on"] if phase == "paused" else ["end"]
+        assert "Reason: Lunch" in cli("log", path, *stop, "--by", "Ana", "--reason", "Lunch").out
     if phase != "recording":
         process.communicate()
     sealed = checksums(path) if phase == "sealed" else None
@@ -160,7 +162,7 @@ def test_no_command_stops_the_recorder_now_or_when_it_is_resumed(recording, cli)
 
     leave()
     wait_for(lambda: refused() >= len(garbled))
-    assert cli("log", path, "pause", "--by", "Ana").status == 0
+    assert cli("log", path, "pause", "--with-voltage-on", "--by", "Ana").status == 0
     process.communicate()
     assert process.returncode == 0
     leave()
@@ -171,11 +173,11 @@ def test_no_command_stops_the_recorder_now_or_when_it_is_resumed(recording, cli)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
 def test_a_recorder_that_does_not_answer_is_a_refusal(recording):
-    path, process = recording
-    process.send_signal(signal.SIGSTOP)
+    path, _ = recording
+    os.kill(pid := recorder_pid(path), signal.SIGSTOP)
     with pytest.raises(UserError, match="not answered"):
         give(path, Enter(by="Ana", entry=entries.Note(note="Lost?")), patience_s=0.3)
-    process.send_signal(signal.SIGCONT)
+    os.kill(pid, signal.SIGCONT)
     give(path, Enter(by="Ana", entry=entries.Note(note="Again")))
     assert [entry.text for entry in api.load(path).test.logbook] == ["Again"]
 
@@ -201,7 +203,7 @@ def test_entries_made_while_a_test_ends_and_is_sealed_are_each_there_once(record
 
 def test_ending_a_paused_test_seals_it(recording, cli):
     path, process = recording
-    assert cli("log", path, "pause", "--by", "Ana").status == 0
+    assert cli("log", path, "pause", "--with-voltage-on", "--by", "Ana").status == 0
     process.communicate()
     assert cli("log", path, "end", "--by", "Ana").status == 0
     assert cli("verify", path, "--json").json["sealed"]
@@ -252,7 +254,7 @@ def test_a_planned_energised_time_holds_across_a_pause(tmp_path, cli):
     options = ("--rig", short_rig(tmp_path), "--speed", 20, "--energised", 500)
     with start("record", "--out", path, *options) as process:
         wait_for(lambda: records(path) > 10)
-        assert cli("log", path, "pause", "--by", "Ana").status == 0
+        assert cli("log", path, "pause", "--with-voltage-on", "--by", "Ana").status == 0
         process.communicate()
     assert cli("record", "--out", path, "--resume", "--energised", 5).refused("whole test")
     assert cli("record", "--out", path, "--resume", "--speed", "max").status == 0

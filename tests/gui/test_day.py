@@ -1,5 +1,6 @@
 """A technician's day in the real window, with the real recorder."""
 
+import os
 import signal
 
 import numpy as np
@@ -15,6 +16,7 @@ from labapp.gui import dialogs
 from labapp.gui.jobs import Job
 from labapp.gui.window import MainWindow
 from labapp.recorder.alerts import sound
+from labapp.recorder.locks import recorder_pid
 from labapp.rig import Calibration, load_rig
 from labapp.session import open_session, write_session
 from labapp.testlog import Header, Kind, State, entries
@@ -234,11 +236,10 @@ def test_a_frozen_recorder_sounds_the_windows_own_alarm(qtbot, window, monkeypat
     monkeypatch.setattr(sound, "play", lambda urgent: not played.append(urgent))
     window.control.record("test", "--speed", 10)
     qtbot.waitUntil(lambda: bool(window.console and window.console.timeline.count), timeout=LONG_MS)
-    window.control.launch.child.process.send_signal(signal.SIGSTOP)
+    os.kill(recorder_pid(window.console.timeline.path), signal.SIGSTOP)
     qtbot.waitUntil(lambda: bool(played), timeout=LONG_MS)
     assert "No new record" in window.console.banner.text()
     assert window.console.tiles.tiles[0].sign.text() == "Not measured"
-    window.control.launch.child.process.send_signal(signal.SIGCONT)
     qtbot.waitUntil(lambda: not window.console.banner.isVisible(), timeout=LONG_MS)
 
 

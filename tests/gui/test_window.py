@@ -17,7 +17,17 @@ from labapp.gui.window import MainWindow
 from labapp.recorder.locks import is_recording
 from labapp.session import open_session, write_session
 from labapp.testlog import Header, State
-from support import SHORT_SEED, answer, arcing, calm, fill, records_of, short_rig, tile_states
+from support import (
+    SHORT_SEED,
+    answer,
+    arcing,
+    calm,
+    fill,
+    kill_all,
+    records_of,
+    short_rig,
+    tile_states,
+)
 
 LONG_MS = 90_000
 
@@ -68,7 +78,7 @@ def test_recording_outlives_the_window_and_a_dead_recorder_is_noticed(qtbot, win
     again.show()
     again.pick_up()
     assert again.console.phase == "recording"
-    window.control.launch.child.process.kill()
+    kill_all(window.control.launch.child.process)
     qtbot.waitUntil(lambda: "recorder has stopped" in again.console.banner.text(), timeout=LONG_MS)
     assert again.console.timeline.stale  # so no forecast is drawn ahead
     count = again.console.timeline.count

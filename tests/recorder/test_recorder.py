@@ -12,7 +12,17 @@ from labapp.backtest import backtest
 from labapp.recorder.locks import is_recording
 from labapp.session import journal_folder, open_session
 from labapp.testlog import Kind, State, commands
-from support import SHORT_SEED, labapp, of_the_monitor, send, short_rig, start, state_of, wait_for
+from support import (
+    SHORT_SEED,
+    kill_all,
+    labapp,
+    of_the_monitor,
+    send,
+    short_rig,
+    start,
+    state_of,
+    wait_for,
+)
 
 
 def saved_at_least(process, count):
@@ -72,7 +82,7 @@ def test_a_stopped_test_opens_whole_and_resumes(tmp_path, cli, how):
         if how == "pause":
             send(path, commands.Pause)
         else:
-            process.send_signal(signal.SIGINT) if how == "ctrl-c" else process.kill()
+            process.send_signal(signal.SIGINT) if how == "ctrl-c" else kill_all(process)
         process.communicate()
     assert (process.returncode == 0) == (how != "kill")
     assert cli("info", path, "--json").json["status"] == (
