@@ -13,6 +13,7 @@ import numpy as np
 
 from common import table
 from labapp.recorder.client import give
+from labapp.recorder.locks import recorder_pid
 from labapp.session import journal_folder
 from labapp.testlog.commands import Pause
 from long_sessions import make_session
@@ -25,6 +26,10 @@ def cpu_s(pid):
     return (
         sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / 100
     )
+
+
+def peak_memory_kb(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def row(hours, channels, folder):
@@ -42,18 +47,19 @@ def row(hours, channels, folder):
         resume_s = time.perf_counter() - started
         # A checkpoint runs at every start, so these records arrive during one.
         arrivals_s = [process.stdout.readline() and time.perf_counter() for _ in range(5)]
-        before_s = cpu_s(process.pid)
+        pid = recorder_pid(path)
+        before_s = cpu_s(pid) + cpu_s(process.pid)
         arrivals_s += [process.stdout.readline() and time.perf_counter() for _ in range(30)]
-        each_ms = 1000 * (cpu_s(process.pid) - before_s) / 30
-        peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
-        give(path, Pause(by="benchmark"))
+        each_ms = 1000 * (cpu_s(pid) + cpu_s(process.pid) - before_s) / 30
+        peak_kb = sum(map(peak_memory_kb, (pid, process.pid)))  # with its supervisor
+        give(path, Pause(by="benchmark", with_voltage_on=True))
         process.communicate()
     shutil.rmtree(journal_folder(path))
     path.unlink()
     return [
         f"{hours:,} h, {channels}",
         f"{each_ms:.0f} ms",
-        f"{int(peak_kb) / 1000:.0f} MB",
+        f"{peak_kb / 1000:.0f} MB",
         f"{np.diff(arrivals_s).max():.2f} s",
         f"{resume_s:.1f} s",
         f"{checkpoint_s:.0f} s",
