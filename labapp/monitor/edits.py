@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from labapp.rig import Rig
 from labapp.testlog import Event, Kind, TestState
-from labapp.testlog.entries import Replaced, SettingsChanged, SwitchOff, Verdict, Withdrawn
+from labapp.testlog.entries import (
+    Replaced,
+    SettingsChanged,
+    StepBegun,
+    SwitchOff,
+    Verdict,
+    Withdrawn,
+)
 
 _BETWEEN_RECORDS_S = 0.5
 
@@ -20,6 +27,7 @@ class Edit:
     switch_off: bool = False
     switch_off_withdrawn_s: float | None = None  # the time of that edit
     verdict: Verdict | None = None
+    set_kv: float | None = None  # by a step of the procedure
 
 
 def edits_in(events: Iterable[Event]) -> list[Edit]:
@@ -34,6 +42,10 @@ def edits_in(events: Iterable[Event]) -> list[Edit]:
             case Withdrawn(entered_s=float(entered_s), was=Kind.SWITCH_OFF):
                 was_s = (event.was_entered_s or 0.0) + _BETWEEN_RECORDS_S
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, switch_off_withdrawn_s=was_s))
+            case StepBegun(entered_s=float(entered_s), step=step):
+                # Before the first record, there is none to come between.
+                at_s = entered_s + _BETWEEN_RECORDS_S if event.time_s else -_BETWEEN_RECORDS_S
+                edits.append(Edit(at_s, switch_off=not step.voltage_kv, set_kv=step.voltage_kv))
             case Verdict(entered_s=float(entered_s)):
                 edits.append(Edit(entered_s + _BETWEEN_RECORDS_S, verdict=event))
             case Replaced(entered_s=float(entered_s), later=False, corrects=None):

@@ -104,6 +104,8 @@ class Monitor(BaseModel):
     def _apply(self, edit: Edit) -> list[Event]:
         if edit.rig:
             self.change(edit.rig)
+        if edit.set_kv:
+            self.screen.set_voltage(edit.set_kv)
         if edit.switch_off:
             self.screen.energised.announce(edit.time_s)
         if edit.switch_off_withdrawn_s is not None:

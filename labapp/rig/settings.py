@@ -106,6 +106,7 @@ class Rig(Section):
     signal: Annotated[Literal["waveform", "rms-level"], AnyCase] = "waveform"
     mains_hz: Literal[50, 60]
     voltage_kv: Positive
+    short_circuit_a: Positive | None = None  # of the source, RMS at the test voltage
     sample_rate_hz: float = Field(default=7680, ge=1000, le=250_000)
     pulse_bins_ma: RisingEdges = Field(default=(0.25, 0.5, 1, 2, 5), min_length=1, max_length=16)
     insulators: tuple[Insulator, ...] = Field(min_length=1, max_length=MAX_INSULATORS)

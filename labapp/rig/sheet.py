@@ -17,6 +17,8 @@ class Specimen(Section):
     material: str = ""
     creepage_mm: Positive | None = None
     serial: str = ""
+    arcing_mm: Positive | None = None  # the shortest way through air
+    shank_mm: Positive | None = None  # its diameter
 
     @field_validator("type", "material", "serial", mode="before")
     @classmethod
@@ -28,6 +30,9 @@ class Sheet(Section):
     """The test sheet. Specimens are listed by position name; a position left out is not used."""
 
     format_version: Literal[1] = 1
+    name: str = Field(default="", max_length=200)
+    customer: str = Field(default="", max_length=500)
+    voltage_kv: float | None = Field(default=None, gt=0, le=10_000)  # in the place of the rig's
     operator: str = ""
     procedure: str = ""
     specimens: dict[str, Specimen] = Field(default_factory=dict)
@@ -40,14 +45,15 @@ class Sheet(Section):
             return "unnamed user"
 
     def narrow(self, rig: Rig) -> Rig:
-        """Return the rig with only the positions in use. With no specimens listed, that is all."""
+        """Return the rig at this test's voltage, with only the positions listed, if any are."""
         if unknown := set(self.specimens) - set(rig.names):
             raise UserError(
                 f"The test sheet lists {min(unknown)!r}, which {rig.name} does not have."
             )
         unused = [i for i in rig.insulators if self.specimens and i.name not in self.specimens]
         changes: dict[str, object] = {
-            "insulators": tuple(i for i in rig.insulators if i not in unused)
+            "insulators": tuple(i for i in rig.insulators if i not in unused),
+            "voltage_kv": self.voltage_kv or rig.voltage_kv,
         }
         if rig.daq:
             order = tuple(n for n in rig.daq.scan_order if n not in [i.input for i in unused])

@@ -19,7 +19,7 @@ from labapp.testlog.rows import Row, from_row
 
 FORMAT_NAME = "labapp session"
 LATER = "later_events"
-JSON_FIELDS = ("source", "rig", "calibration", "sheet")
+JSON_FIELDS = ("source", "rig", "calibration", "sheet", "procedure")
 
 
 def read_header(file: h5py.File) -> Header:

@@ -103,6 +103,9 @@ class AlarmList:
                 self.shelves.pop((position, event.alarm), None)
                 if still := self.find(event.alarm, position):
                     self._raise_anew(still.event, still.name, event.time_s)
+            case entries.StepBegun() | entries.StepSkipped():
+                self._clear(0, AlarmName.STEP_DUE, self._now_s)
+                self._acknowledge(self._waiting(0, AlarmName.STEP_DUE))
             case entries.Removed():
                 self._removed.add(position)
                 for name in _OPEN_LEADS:

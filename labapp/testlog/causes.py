@@ -144,6 +144,28 @@ class Why(StrEnum):
     DISK = auto()
     NO_COPY_FOLDER = auto()
     NO_SOUND = auto()
+    # What a procedure asks for, and deviations from it
+    DO_HOLD = auto()
+    DO_OFF = auto()
+    DO_PRECONDITIONING = auto()
+    DO_WASH = auto()
+    DO_RUN = auto()
+    DO_EXPOSURE = auto()
+    DO_COLLECTION = auto()
+    DO_INSPECTION = auto()
+    DO_FINAL_INSPECTION = auto()
+    DO_FINISH = auto()
+    DO_SETTLE = auto()
+    DO_JUDGE = auto()
+    DO_END = auto()
+    ENDED_EARLY = auto()
+    RUN_VOID = auto()
+    VOLTAGE_CEILING = auto()
+    SALINITY_OUTSIDE = auto()
+    STOP_NOT_ALLOWED = auto()
+    COLLECTION_OUTSIDE = auto()
+    CREEPAGE_OUTSIDE = auto()
+    TOO_FEW_SPECIMENS = auto()
 
 
 class Cause(Values):

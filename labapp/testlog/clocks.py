@@ -1,7 +1,7 @@
 """A test's two clocks besides test time: the one on the wall, and the energised time."""
 
 import math
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from itertools import accumulate
@@ -92,6 +92,31 @@ class Stops:
         lengths_s = (b - a for a, b in zip(self._from_s, self._until_s, strict=True))
         self._stood_s = list(accumulate(lengths_s, initial=0.0))
 
+    @property
+    def spans(self) -> list[Span]:
+        """In order of time, and joined where they overlap."""
+        return list(zip(self._from_s, self._until_s, strict=True))
+
+    def time_at(self, reading_s: float) -> float:
+        """Return when the clock first reads so much, which is never if it stands for good.
+
+        >>> [Stops([(10, 30), (50, math.inf)]).time_at(reading_s) for reading_s in (10, 11, 31)]
+        [10.0, 31.0, inf]
+        """
+        readings_s = [a - b for a, b in zip(self._from_s, self._stood_s, strict=False)]
+        return reading_s + self._stood_s[bisect_left(readings_s, reading_s)]
+
+    def time_when_stood(self, length_s: float) -> float:
+        """Return when the clock has stood for so long in all, which may be never.
+
+        >>> Stops([(10, 30), (50, 90)]).time_when_stood(25)
+        55.0
+        """
+        stop = bisect_right(self._stood_s, length_s) - 1
+        if stop == len(self._from_s):
+            return math.inf
+        return self._from_s[stop] + length_s - self._stood_s[stop]
+
     def reading_s(self, time_s: float) -> float:
         """Return what the clock reads at a test time.
 
@@ -138,5 +163,12 @@ class EnergisedClock:
 
     def reading_s(self, time_s: float) -> float:
         """Return the energised time up to a test time."""
+        return self._current_stops().reading_s(time_s)
+
+    def time_at(self, reading_s: float) -> float:
+        """Return the test time at which so much energised time is, or will be, full."""
+        return self._current_stops().time_at(reading_s)
+
+    def _current_stops(self) -> Stops:
         self._stops = self._stops or Stops(self.stopped)
-        return self._stops.reading_s(time_s)
+        return self._stops

@@ -18,6 +18,7 @@ from labapp.testlog.causes import Text, Values
 from labapp.testlog.entries import AlarmId, LogbookEntry
 from labapp.testlog.rows import Row, from_row, to_row
 from labapp.testlog.sentences import refusal
+from labapp.testlog.steps import Step
 
 LONGEST_SHELF_MIN = 8 * 60
 _LONGEST_COMMAND = 100_000  # letters; a note of twenty pages fits
@@ -94,6 +95,26 @@ class ChangeLimits(Signed):
 
     command: Literal["limits"] = "limits"
     alarms: AlarmSettings
+
+
+class BeginStep(Signed):
+    """Begin the procedure's next step. A value that is given overrides the advice."""
+
+    command: Literal["begin"] = "begin"
+    # What the operator had in front of them, so that a late press does not begin another step.
+    steps_seen: int | None = None
+    advised: Step | None = None
+    voltage_kv: float | None = None
+    salinity_kg_m3: float | None = None
+    length_s: float | None = None
+    collected_ml_h: float | None = Field(default=None, ge=0, le=1000)
+
+
+class SkipStep(Signed):
+    """Leave out the rest of the present step or, if that is over, the next one."""
+
+    command: Literal["skip"] = "skip"
+    steps_seen: int | None = None
 
 
 def _entry(value: Any) -> object:

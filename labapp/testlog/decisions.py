@@ -8,6 +8,7 @@ from labapp.testlog.codes import AlarmName, Phase, State
 from labapp.testlog.commands import LONGEST_SHELF_MIN, Command, Enter, Signed
 from labapp.testlog.entries import Entry
 from labapp.testlog.logbook_rules import logbook_entry
+from labapp.testlog.procedure.orders import step_entry
 from labapp.testlog.sentences import refusal
 from labapp.testlog.state import TestState
 
@@ -78,6 +79,8 @@ def _entry_for(command: Signed, test: TestState, phase: Phase, now_s: float) -> 
             return entries.Unshelved(time_s=test.last_s, position=position, alarm=alarm)
         case commands.ChangeLimits():
             return _limits(command.alarms, test)
+        case commands.BeginStep() | commands.SkipStep():
+            return step_entry(command, test)
         case Enter():
             return logbook_entry(command, test, phase)
     raise refusal("unknown command")

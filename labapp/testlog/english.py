@@ -94,7 +94,11 @@ EVENTS: dict[str, str] = {
         "ESDD {esdd_mg_cm2:.3g} mg/cm² ({water_cm3:g} cm³ at {salinity_kg_m3:.3g} kg/m³, from "
         "{area_cm2:g} cm²)"
     ),
-    Kind.INSPECTION: "Inspected: {findings}{erosion_mm:? (erosion {erosion_mm:g} mm)}",
+    Kind.INSPECTION: (
+        "Inspected: {findings}{erosion_mm:? (erosion {erosion_mm:g} mm)}{tracking:? TRACKING.}"
+        "{no_tracking:? No tracking.}{puncture:? PUNCTURE.}{no_puncture:? No puncture.}"
+        "{core_reached:? THE CORE IS REACHED.}{no_core_reached:? The core is not reached.}"
+    ),
     Kind.VERDICT: (
         f"Flashover at {{at_s:hms}} {{verdict:word}}{_BY}."
         f"{{unrecorded:? That moment was not recorded.}}{_BECAUSE}"
@@ -111,6 +115,59 @@ EVENTS: dict[str, str] = {
     "replacement withdrawn": (
         f"Entry {{corrects}} was withdrawn{_BY}. It had made this position's warning start from "
         f"nothing, and that cannot be undone.{_BECAUSE}"
+    ),
+    Kind.STEP: (
+        "{action}{collected_ml_h:? Collected: {collected_ml_h:g} mL/h.}"
+        "{advice:? DEVIATION, since the procedure asked: {advice}}"
+        f"{{early_s:? DEVIATION: begun {{early_s:hms}} early.}}{_BECAUSE}"
+    ),
+    Kind.STEP_SKIPPED: (
+        f"DEVIATION: skipped{{was_running:? the rest of}} this. {{action}}{_BECAUSE}"
+    ),
+    Kind.HIGHEST_PULSE: (
+        "The run was withstood. Its highest pulse was {clipped:?at least }{peak_ma:.3g|not "
+        "measured}"
+        "{peak_ma:? mA}."
+    ),
+    # A procedure's result
+    "unchecked": "unchecked: nobody has compared its figures with the standard",
+    "checked": "checked against {edition} by {by}{on:? on {on}}",
+    "failed so far": "{failed} of {count} specimens have failed.",
+    "specimen failed": (
+        "{who} failed after {energised_s:hms} energised{salinity_kg_m3:?, at {salinity_kg_m3:.3g} "
+        "kg/m³}{voltage_kv:?, {voltage_kv:.3g} kV{as_set:? as set}}."
+    ),
+    "specimen holds": (
+        "{who} had no flashover in {energised_s:hms} energised"
+        "{salinity_kg_m3:?, last at {salinity_kg_m3:.3g} kg/m³}."
+    ),
+    "conditioned": "Preconditioning: {done} of {of} flashovers{kv:?, at {kv} kV}.",
+    "withstand so far": (
+        "Withstood so far: {passed:g|none}{passed:? kg/m³}. Failed: "
+        "{failed:g|none}{failed:? kg/m³}."
+    ),
+    "withstand found": (
+        "The maximum withstand salinity at {kv:g} kV is {at_least:?at least }{passed:g} kg/m³."
+    ),
+    "withstand below": "The maximum withstand salinity at {kv:g} kV is under {failed:g} kg/m³.",
+    "runs": "Runs by kg/m³ (W withstood, F flashover): {runs:|none yet}.{void:? Void: {void}.}",
+    "source": (
+        "The source is {source:word}: its short-circuit current is {short_circuit_a:g|not given}"
+        "{short_circuit_a:? A}{needed_short_circuit_a:?, of {needed_short_circuit_a:.3g} A "
+        "needed}, "
+        "and the highest pulse was {highest_pulse_clipped:?at least }"
+        "{highest_pulse_ma:.3g|not measured}{highest_pulse_ma:? mA}."
+    ),
+    "exposed": (
+        "{energised_h:,.1f} of {target_h:,.5g} h energised{added_h:?, with {added_h:.3g} h "
+        "added for "
+        "stops}{verdict:?: {verdict:word}}."
+    ),
+    "incidents": "Flashovers: {flashovers}. Trips: {trips}. Stops: {stops}.",
+    "specimen judged": (
+        "{who}: {verdict:word|not judged}{erosion_mm:?, erosion {erosion_mm:g} mm}"
+        "{tracking:?, tracking}{puncture:?, puncture}{core_reached:?, core reached}"
+        ", {energised_h:,.1f} h energised.{awaited:? It awaits its final inspection.}"
     ),
     # Around the sentences
     "signature": "{by:|Name not recorded}{entered:?, {entered}}{later:?, after the end}",
@@ -132,7 +189,49 @@ _SWUNG = (
 _DISTORTED = "resistive, with a 3rd harmonic over {harmonic_percent:g} %"
 _OUTSIDE = "It has been outside ±{tolerance_percent:g} % since {from_s:hms}."
 
+_SET = "set {kv:.4g} kV{kg_m3:? and {kg_m3:.4g} kg/m³}"
+_OWN = "{instruction:? {instruction}}"
+
 CAUSES: dict[Why, str] = {
+    Why.DO_HOLD: (
+        f"Step {{number:g}} of {{of:g}}: {_SET}{{length_s:?, for {{length_s:hms}}}}.{_OWN}"
+    ),
+    Why.DO_OFF: (
+        "Step {number:g} of {of:g}: switch the voltage off{kg_m3:?, with {kg_m3:.4g} kg/m³}"
+        f"{{length_s:?, for {{length_s:hms}}}}.{_OWN}"
+    ),
+    Why.DO_PRECONDITIONING: (
+        f"Preconditioning, towards flashover {{number:g}} of {{of:g}}: {_SET}, for "
+        f"{{length_s:hms}}."
+    ),
+    Why.DO_WASH: (
+        "{number:?Step {number:g} of {of:g}: }Switch the voltage off, earth, clear the fog "
+        "and wash "
+        f"the specimens.{_OWN}"
+    ),
+    Why.DO_RUN: f"Run {{number:g}} at this salinity: {_SET}, for {{length_s:hms}}.",
+    Why.DO_EXPOSURE: f"Exposure: {_SET}.",
+    Why.DO_COLLECTION: "Measure the fog collected, and go on at {kv:.4g} kV and {kg_m3:.4g} kg/m³.",
+    Why.DO_INSPECTION: "Switch the voltage off, earth, and inspect the specimens.",
+    Why.DO_FINAL_INSPECTION: "The exposure is over: switch off, earth, and inspect each specimen.",
+    Why.DO_FINISH: "The last step is over: switch the voltage off.",
+    Why.DO_SETTLE: "Settle the possible flashover of {at_s:hms}, under Logbook > Flashover.",
+    Why.DO_JUDGE: (
+        "Enter each specimen's final inspection, with its erosion, tracking, puncture and core."
+    ),
+    Why.DO_END: "The procedure is finished.{goes_on:? End the test.}",
+    Why.ENDED_EARLY: "The test was ended before its procedure was finished.",
+    Why.RUN_VOID: (
+        "A run at {kg_m3:g} kg/m³ is void: for over {limit_s:g} s the voltage was off or "
+        "wrong, or a "
+        "specimen had no current or no records."
+    ),
+    Why.VOLTAGE_CEILING: "Preconditioning stopped at {kv:.4g} kV, after {done:g} flashovers.",
+    Why.SALINITY_OUTSIDE: "The salinity was {kg_m3:.3g} kg/m³, outside {wanted:g} ±{percent:g} %.",
+    Why.STOP_NOT_ALLOWED: "A stop of {length_s:hms} is more than the procedure allows.",
+    Why.COLLECTION_OUTSIDE: "The fog collected was {ml_h:g} mL/h, outside {low:g} to {high:g}.",
+    Why.CREEPAGE_OUTSIDE: "A creepage of {mm:g} mm is outside {low:g} to {high:g} mm.",
+    Why.TOO_FEW_SPECIMENS: "The procedure asks for {wanted:g} specimens.",
     Why.SHORT_CIRCUIT: f"a short circuit {_ARC}, while the supply fell to {{supply_percent:.0f}} %",
     Why.SURGE_UNWITNESSED: (
         f"far more current than any leakage {_ARC}, but nothing proves that it shorted the supply"
@@ -318,6 +417,21 @@ REFUSALS: dict[str, str] = {
         "The voltage is on, and in a pause nothing watches the insulators. Switch it off first, or "
         "confirm that you mean it (on the command line, with --with-voltage-on)."
     ),
+    "no procedure": "This test follows no procedure.",
+    "no more steps": "The procedure has no more steps.",
+    "step already taken": "Somebody has just taken that step. Look at the next one.",
+    "advice has changed": "The next step has just changed. Look at it again.",
+    "settle first": (
+        "Settle the possible flashover of {at_s:hms} first. The next step may depend on it."
+    ),
+    "deviation needs a reason": (
+        "{early_s:?The present step has {early_s:hms} left. }That is a deviation from the "
+        "procedure, "
+        "so give a reason."
+    ),
+    "step has no voltage": "This step has the voltage off, so it takes no voltage.",
+    "step has no length": "The exposure takes no length. To end it early, skip the rest of it.",
+    "collection": "The fog collected, in mL/h, goes with that step{wanted:?, so give it now}.",
     "no name": "Give your name, in up to {letters} letters. It goes into the log.",
     "no such position": "Give a position from 1 to {positions}.",
     "which position": (

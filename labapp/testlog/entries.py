@@ -10,6 +10,7 @@ from labapp.rig.section import Positive
 from labapp.testlog.causes import Text, Values
 from labapp.testlog.codes import Kind
 from labapp.testlog.events import Event
+from labapp.testlog.steps import Step
 
 
 def _json_text(model: type[Rig] | type[Calibration]) -> BeforeValidator:
@@ -164,6 +165,15 @@ class Inspection(Entry):
 
     findings: Text
     erosion_mm: float | None = Field(default=None, ge=0)
+    # None if it was not looked for.
+    tracking: bool | None = None
+    puncture: bool | None = None
+    core_reached: bool | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it answers every acceptance criterion."""
+        return None not in (self.erosion_mm, self.tracking, self.puncture, self.core_reached)
 
 
 class Verdict(Entry):
@@ -217,6 +227,26 @@ class SwitchOff(Entry):
     """The voltage is being switched off on purpose."""
 
     kind = Kind.SWITCH_OFF
+
+
+class StepBegun(Entry):
+    """The operator has done what a step of the procedure asks."""
+
+    kind = Kind.STEP
+
+    step: Step
+    advised: Step | None = None  # if that was overridden
+    early_s: Positive | None = None  # by how much the step before was cut short
+    collected_ml_h: float | None = Field(default=None, ge=0)
+
+
+class StepSkipped(Entry):
+    """The operator has left a step out, or the rest of it."""
+
+    kind = Kind.STEP_SKIPPED
+
+    step: Step
+    was_running: bool = False
 
 
 class Withdrawn(Entry):

@@ -133,6 +133,16 @@ class Refused(Event):
     answer: Text
 
 
+class HighestPulse(Event):
+    """The highest peak of current in a run that was withstood."""
+
+    kind = Kind.HIGHEST_PULSE
+
+    step_index: int  # among the steps that were begun or skipped, from 0
+    peak_ma: float | None = None  # None if the rig measures no peaks
+    clipped: bool = False
+
+
 class Recovered(Event):
     """The session was rebuilt after damage. Its causes say what was lost, if anything was."""
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from labapp import __version__
 from labapp.core import Wiring
 from labapp.rig import AlarmSettings, Calibration, ForecastSettings, Rig, Sheet
+from labapp.rig.procedures import Procedure
 
 
 class Header(BaseModel):
@@ -27,6 +28,7 @@ class Header(BaseModel):
     rig: Rig | None = None
     calibration: Calibration | None = None
     sheet: Sheet = Sheet()
+    procedure: Procedure | None = None
 
     @property
     def settings(self) -> tuple[ForecastSettings, AlarmSettings]:

@@ -123,6 +123,14 @@ def _worked_out(event: Event, language: Language) -> dict[str, object]:
             return {"length_s": event.time_s - event.from_s}
         case events.ClockMoved():
             return {"clock": event.clock.isoformat(timespec="seconds")}
+        case entries.StepBegun():
+            advised = explain([event.advised.action], language) if event.advised else ""
+            return {"action": explain([event.step.action], language), "advice": advised}
+        case entries.StepSkipped():
+            return {"action": explain([event.step.action], language)}
+        case entries.Inspection():
+            looked_for = ("tracking", "puncture", "core_reached")
+            return {f"no_{name}": getattr(event, name) is False for name in looked_for}
         case entries.Planned():
             return {"both": bool(event.duration_s and event.energised_s)}
         case entries.Described() | entries.Replaced():

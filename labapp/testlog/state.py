@@ -13,7 +13,7 @@ from labapp.testlog.alarms import Alarm, AlarmList
 from labapp.testlog.clocks import EnergisedClock, Span, Stops, WallClock
 from labapp.testlog.codes import Phase
 from labapp.testlog.entries import Entry, SalinityStep
-from labapp.testlog.events import Event
+from labapp.testlog.events import Event, HighestPulse
 from labapp.testlog.flashovers import Flashovers
 from labapp.testlog.header import Header
 from labapp.testlog.positions import Position
@@ -33,6 +33,8 @@ class TestState:
         self.rig, self.calibration = header.rig, header.calibration  # as now in force
         self.plan = entries.Planned()
         self.last_pause: entries.Paused | None = None
+        self.steps: list[entries.StepBegun | entries.StepSkipped] = []  # of the procedure
+        self.highest_pulses: dict[int, HighestPulse] = {}  # by the index of their steps
         self.events: list[Event] = []
         self.corrected: set[int] = set()  # the numbers of the entries that no longer stand
         self.positions = {position: Position() for position in range(1, len(header.names) + 1)}
@@ -55,6 +57,8 @@ class TestState:
             self.events.append(event)
             if isinstance(event, Entry):
                 self._enter(event, number)
+            elif isinstance(event, HighestPulse):
+                self.highest_pulses[event.step_index] = event
             if event.position in self.positions:
                 self.positions[event.position].take(event)
             self.flashovers.take(event)
@@ -78,6 +82,8 @@ class TestState:
                 self.rig, self.calibration = entry.rig, entry.calibration
             case entries.Planned():
                 self.plan = entry
+            case entries.StepBegun() | entries.StepSkipped():
+                self.steps.append(entry)
             case entries.Ended():
                 self.phase = Phase.ENDED
             case entries.Paused() if self.phase is not Phase.ENDED:
@@ -109,9 +115,22 @@ class TestState:
 
     @property
     def salinity_steps(self) -> list[SalinityStep]:
-        """In order of time."""
-        steps = (entry for entry in self._logbook.values() if isinstance(entry, SalinityStep))
+        """In order of time: those that were logged, and those that the procedure's steps set."""
+        steps: list[SalinityStep] = []
+        for entry in self.steps:
+            new = isinstance(entry, entries.StepBegun) and entry.step.salinity_kg_m3
+            if new and not (steps and steps[-1].salinity_kg_m3 == new):
+                steps.append(SalinityStep(time_s=entry.time_s, salinity_kg_m3=new, by=entry.by))
+        steps += [entry for entry in self._logbook.values() if isinstance(entry, SalinityStep)]
         return sorted(steps, key=lambda step: step.time_s)
+
+    @property
+    def set_kv(self) -> float | None:
+        """The voltage that there should be now: 0 if a step has it off, and None if unknown."""
+        for entry in reversed(self.steps):
+            if isinstance(entry, entries.StepBegun):
+                return entry.step.voltage_kv or 0.0
+        return self.rig.voltage_kv if self.rig else self.header.wiring.test_kv
 
     def salinity_at(self, time_s: float) -> float | None:
         """Return the salinity in force at a time, in kg/m³."""

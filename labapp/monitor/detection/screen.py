@@ -84,7 +84,14 @@ class Screen:
 
     def change(self, test_kv: float, tolerance_percent: float) -> None:
         """Take another test voltage or tolerance."""
-        self.supply.test_kv, self.deviations.tolerance_percent = test_kv, tolerance_percent
+        self.supply.test_kv = self.supply.set_kv or test_kv
+        self.deviations.tolerance_percent = tolerance_percent
+
+    def set_voltage(self, set_kv: float) -> None:
+        """Take the voltage of a procedure's step. It outlasts a change of the rig's settings."""
+        if set_kv != self.supply.test_kv:
+            self.deviations.arrived = False
+        self.supply.test_kv = self.supply.set_kv = set_kv
 
     def new_specimen(self, position: int, now_s: float) -> list[Event]:
         """Forget a position's past. Return its state from now on, and the faults that this ends."""

@@ -52,6 +52,7 @@ class Supply:
     switching_on: Switch
     highest_kv: float = 0.0
     gain: float = 1.0
+    set_kv: float | None = None  # by a procedure
 
     @classmethod
     def new(cls, positions: int, interval_s: float, test_kv: float | None) -> Self:
