@@ -14,6 +14,7 @@ from labapp.core import HORIZONS_S, Forecasts, Records, UserError
 from labapp.rig import AlarmSettings, ForecastSettings, checked
 from labapp.session import open_session
 from labapp.testlog import Event, Header, TestState
+from labapp.testlog.procedure import progress_of
 
 __all__ = ["Recording", "UserError", "backtest", "forecast", "load"]
 
@@ -40,6 +41,11 @@ class Recording:
     def specimens(self) -> list[dict[str, object]]:
         """Each specimen that was mounted, with its outcome, as `labapp info --json` gives them."""
         return [outcome.plain() for outcome in self.test.outcomes()]
+
+    @property
+    def procedure(self) -> dict[str, object] | None:
+        """Its procedure's status and result, as `labapp info --json` gives them."""
+        return progress.plain() if (progress := progress_of(self.test)) else None
 
     @property
     def flashovers_s(self) -> dict[str, list[float]]:

@@ -12,6 +12,7 @@ from labapp.recorder.locks import is_recording, recorder_pid
 from labapp.session import Summary, open_session
 from labapp.session.reader import how_to_recover
 from labapp.testlog import Phase
+from labapp.testlog.procedure import progress_of
 
 if TYPE_CHECKING:
     from labapp.formats.readers.pieces import Options
@@ -51,6 +52,9 @@ def session(path: Path) -> dict[str, Any]:
         ],
         "channels": channels,
         "specimens": [outcome.plain() for outcome in test.outcomes()],
+        "name": header.sheet.name or None,
+        "customer": header.sheet.customer or None,
+        "procedure": progress.plain() if (progress := progress_of(test)) else None,
         "possible_flashovers": [
             {"position": case.position or None, "at_s": case.at_s, "reason": case.found.text}
             for case in test.flashovers.unsettled
@@ -156,3 +160,18 @@ def show(path: Path, description: dict[str, Any]) -> None:
             position = possible["position"]
             who = description["channels"][position - 1]["name"] if position else "Chamber"
             print(f"{who}: {possible['reason']}")
+        if description["procedure"]:
+            show_procedure(description["procedure"])
+
+
+def show_procedure(procedure: dict[str, Any]) -> None:
+    """Print a procedure's result so far, and what comes next."""
+    checked = procedure["checked"]
+    check = f"checked against {checked['edition']} by {checked['by']}" if checked else "unchecked"
+    print(f"\n{procedure['title']} ({check}):", *procedure["summary"], sep="\n  ")
+    for deviation in procedure["deviations"]:
+        print(f"  Deviation at {hms(deviation['time_s'])}: {deviation['text']}")
+    if (in_s := procedure["next_in_s"]) is None:
+        print(procedure["next"])
+    else:
+        print(f"In {hms(in_s)}:" if in_s else "Due now:", procedure["next"])

@@ -52,6 +52,8 @@ def record(
     seed: int | None = None,
     resume: bool = False,
     sheet: Path | None = None,
+    procedure: str | None = None,
+    training: bool = False,
     by: str = "",
     json: bool = False,
     workspace: Path | None = None,
@@ -76,6 +78,10 @@ def record(
         Carry on a session that was paused or cut short.
     sheet
         A test sheet: operator, procedure, and the specimens at the positions in use.
+    procedure
+        A procedure's name or file. On the simulated chamber it runs by itself to its end.
+    training
+        Simulated chamber only: you take the operator's part in the procedure.
     by
         Who starts or resumes it, for the log. At the start, by default the sheet's operator.
     json
@@ -96,6 +102,7 @@ def record(
         from labapp.recorder import process
         from labapp.recorder.opening import Request
         from labapp.rig import Sheet, Workspace, load_rig, load_settings
+        from labapp.rig.procedures import load_procedure
         from labapp.testlog import Phase
 
         if seed is not None and seed < 0:
@@ -115,6 +122,8 @@ def record(
                 load_settings(sheet, Sheet) if sheet else None,
                 parse_duration(energised, "--energised") if energised is not None else None,
                 by.strip(),
+                None if procedure is None else load_procedure(procedure, folder),
+                training,
             )
         if (phase := process.record(request, progress, requests, link)) is Phase.ENDED:
             progress.say(f"{out} is sealed.")

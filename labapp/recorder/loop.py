@@ -15,18 +15,22 @@ from labapp.recorder.link import DRIVER_HUNG, Link
 from labapp.recorder.logkeeper import LogKeeper, Report
 from labapp.recorder.monitoring import MonitorKeeper
 from labapp.recorder.opening import HAD_ADDRESSES, OpenHardware, TakenSession
+from labapp.recorder.procedure import ProcedureKeeper
 from labapp.recorder.pulse import Pulse
+from labapp.recorder.rehearsal import Rehearsal
 from labapp.recorder.status import Status, StatusWriter
 from labapp.recorder.stopping import Stopping
 from labapp.recorder.storage.checkpoints import Checkpoints
 from labapp.recorder.storage.disk import DiskWatch
 from labapp.recorder.storage.store import Batch, Store
 from labapp.recorder.terminal import CTRL_C, StopRequests
-from labapp.testlog import AlarmName, Cause, Entry, Event, TestState, Why, cause, commands
+from labapp.testlog import AlarmName, Cause, Entry, Event, Phase, TestState, Why, cause, commands
+from labapp.testlog.decisions import decide
 from labapp.testlog.entries import Ended, Paused
 from labapp.testlog.events import Recovered
 from labapp.testlog.flashovers import flashover_time_s
 from labapp.testlog.sentences import phrase
+from labapp_drivers.simulated import SimulatedSource
 
 _POLL_S = 0.1
 _HURRIED_S = 0.5  # for the monitor at a shutdown; it judges the rest when the test is resumed
@@ -60,6 +64,10 @@ class Recorder:
         self._status = StatusWriter(path)
         self._stopping = Stopping(test, requests, report.say)
         self._had_addresses = hardware.had_addresses
+        rehearsal = None
+        if test.header.procedure and isinstance(hardware.source, SimulatedSource):
+            rehearsal = Rehearsal(hardware.source, test, hardware.training, self._obey_own)
+        self._procedure = ProcedureKeeper(self._keeper, self._store, rehearsal)
 
     def run(self) -> TestState:
         """Record until the test ends, is paused, or the system stops it."""
@@ -76,6 +84,7 @@ class Recorder:
             now_s = max(self._acquisition.now_s(), self._test.last_s)
             if not self._stopping.has_begun:  # then whoever sent a command finds the test stopped
                 self._desk.answer(now_s)
+                self._procedure.follow(self._monitor.judged_until_s)
             self._keeper.log(*fault_changes(self._test, self._troubles()))
             self._keeper.log(*shelves_run_out(self._test, now_s))
             self._follow_plan()
@@ -123,6 +132,7 @@ class Recorder:
 
     def _react(self, event: Event) -> None:
         self._monitor.give(event)
+        self._procedure.react(event)
         if (at_s := flashover_time_s(event)) is not None:
             self._capturer.flashover(at_s)
             self._checkpoints.request()
@@ -140,6 +150,9 @@ class Recorder:
             self._stopping.begin(entry)
         elif entry:
             self._keeper.log(entry)
+
+    def _obey_own(self, command: commands.Command) -> None:
+        self._act(command, decide(command, self._test, Phase.RECORDING, self._test.last_s))
 
     def _follow_plan(self) -> None:
         known_s = self._monitor.judged_until_s
@@ -166,6 +179,7 @@ class Recorder:
         outputs = self._hardware.outputs
         troubles: dict[str, Cause | None] = {
             AlarmName.RECORDER_STOPPED: self._stopping.by_system,
+            AlarmName.STEP_DUE: self._procedure.call,
             AlarmName.NO_DATA: self._acquisition.trouble,
             AlarmName.DISK_FULL: _failure(Why.DISK_FULL, self._store.error),
             AlarmName.DAMAGE: self._store.damage,

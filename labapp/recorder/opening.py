@@ -19,18 +19,21 @@ from labapp.recorder.locks import WritersLock
 from labapp.recorder.storage.disk import free_bytes
 from labapp.recorder.storage.store import reserve_file
 from labapp.rig import Calibration, Rig, Sheet, load_rig
+from labapp.rig.procedures import Procedure
 from labapp.session import Journal, has_journal, open_session, refuse_existing
 from labapp.session.reader import DamagedSessionError
 from labapp.session.recovery import open_sound_journal
 from labapp.testlog import Event, Header
 from labapp.testlog.entries import Planned, Started
 from labapp.testlog.events import Check
+from labapp.testlog.procedure.planning import expected_length_s, planned
 from labapp_drivers import Source, SourceError, Stream
 
 if TYPE_CHECKING:
     from labapp_drivers.ni import DigitalOutputs
 
 HAD_ADDRESSES = "had_addresses"  # a note: this test has sent messages, so a lost file is an alarm
+TRAINING = "training"
 _LOCK_PATIENCE_S = 3.0  # an entry, or a recorder that is just stopping, keeps the lock for less
 
 
@@ -48,6 +51,8 @@ class Request:
     sheet: Sheet | None = None
     energised_s: float | None = None  # in the whole session
     by: str = ""  # by default the test sheet's operator
+    procedure: Procedure | None = None
+    training: bool = False  # on the simulator, the user is the procedure's operator
     restarted: str = ""  # by the supervisor: what became of the recorder before
 
 
@@ -76,6 +81,7 @@ class OpenHardware:
     after_crash: bool = False  # the records before `first_s` were not ended by a pause
     absent: str = ""  # why the device is not open yet; `stream` is then only what is expected
     had_addresses: bool = False
+    training: bool = False
 
     @property
     def real_time(self) -> bool:
@@ -97,12 +103,14 @@ def with_conditions(records: Records, conditions: Mapping[str, float]) -> Record
 def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, TakenSession]:
     """Open the hardware, and only then make the session, so that a failed start leaves nothing."""
     refuse_existing(request.path)
-    sheet = request.sheet or Sheet()
-    rig = sheet.narrow(request.rig or load_rig())
+    rig, sheet = planned(request.rig or load_rig(), request.sheet or Sheet(), request.procedure)
+    if request.training and not (request.procedure and rig.source == "simulated"):
+        raise UserError("Training needs a procedure, and the simulated chamber.")
     refuse_simulator_options(request, rig)
     calibration = Calibration.newest(rig, request.calibration_folder)
     # Only a device that will not run stops the start: a doubtful test is better than none.
-    findings = check_rig(rig, calibration, request.path, request.duration_s or request.energised_s)
+    length_s = request.duration_s or request.energised_s or expected_length_s(request.procedure)
+    findings = check_rig(rig, calibration, request.path, length_s)
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
     hardware = open_hardware(
         rig, calibration, request.calibration_folder, seed, request.speed or 1.0, stack
@@ -116,16 +124,19 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, TakenSes
         rig=rig,
         calibration=calibration,
         sheet=sheet,
+        procedure=request.procedure,
     )
     examples = {"records": hardware.example(), "forecasts": Forecasts.none(len(rig.names))}
     notes = {**folder_notes(request.path, request.calibration_folder), "speed": str(hardware.speed)}
+    notes[TRAINING] = str(request.training)
     journal = stack.enter_context(closing(Journal.create(request.path, header, examples, notes)))
     lock = take_session(request.path, stack)
     by, now = request.by or sheet.default_name(), clock_now()
     events: list[Event] = [Started(clock=now, rig_name=rig.name, by=by, entered_at=now)]
     events += new_plan(request, Planned(), 0.0, by)
     events += [Check(subject=f.subject, causes=f.causes) for f in findings if f.verdict != "ok"]
-    return replace(hardware, events=tuple(events)), TakenSession(request.path, journal, lock)
+    hardware = replace(hardware, events=tuple(events), training=request.training)
+    return hardware, TakenSession(request.path, journal, lock)
 
 
 def new_plan(request: Request, was: Planned, now_s: float, by: str) -> list[Event]:
@@ -182,6 +193,7 @@ class SoFar(NamedTuple):
     records: int
     lines: Mapping[str, bool]  # as its alarms ask
     expected: Stream | None  # given if a device that is not there is to be waited for
+    attended: bool = False  # it follows a procedure
 
 
 def open_hardware(
@@ -194,11 +206,11 @@ def open_hardware(
     so_far: SoFar | None = None,
 ) -> OpenHardware:
     """Open a rig's outputs, its source and its instruments."""
-    records, lines, expected = so_far or SoFar(0, {}, None)
+    records, lines, expected, attended = so_far or SoFar(0, {}, None)
     stack.enter_context(devices_held(rig))
     # First, because a cDAQ watchdog must be.
     outputs = open_outputs(rig, stack, lines, wait=expected is not None)
-    source = stack.enter_context(closing(make_source(rig, seed, speed, records)))
+    source = stack.enter_context(closing(make_source(rig, seed, speed, records, attended)))
     instruments = stack.enter_context(closing(Instruments(rig, source)))
     try:
         stream, absent = source.open(), ""

@@ -10,6 +10,7 @@ from labapp.recorder.acquisition.clocks import clock_now
 from labapp.recorder.alerts.lines import active_lines
 from labapp.recorder.opening import (
     HAD_ADDRESSES,
+    TRAINING,
     OpenHardware,
     Request,
     SoFar,
@@ -23,6 +24,7 @@ from labapp.session import Journal
 from labapp.testlog import AlarmName, Cause, Event, Phase, TestState, Why, cause
 from labapp.testlog.entries import Resumed, SettingsChanged
 from labapp.testlog.events import Fault, Gap
+from labapp.testlog.procedure.planning import planned
 from labapp_drivers import Stream
 
 
@@ -37,7 +39,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
     lines = active_lines(test) | ({"horn": True, "lamp": True} if request.restarted else {})
     # With another rig file, a device that will not open is more likely a mistake in that.
     expected = _expected_stream(rig, test) if rig == test.rig else None
-    so_far = SoFar(count, lines, expected)
+    so_far = SoFar(count, lines, expected, attended=header.procedure is not None)
     hardware = open_hardware(rig, calibration, folder, seed, speed, stack, so_far)
     if hardware.stream.simulated != (header.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
@@ -57,6 +59,7 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         hardware,
         first_s=first_s,
         events=(*events, *_opening_events(request, test, hardware, first_s)),
+        training=request.training or journal.note(TRAINING) == "True",
         after_crash=bool(count) and test.phase is not Phase.PAUSED,
         # With its folder lost, nobody can tell whether a test of version 1 had addresses.
         had_addresses=journal.note(HAD_ADDRESSES) == "True" or not folder.is_dir(),
@@ -77,7 +80,13 @@ def _refuse_shorter_plan(request: Request, test: TestState, count: int) -> None:
 
 def _rig(request: Request, test: TestState) -> Rig:
     assert test.rig is not None
-    rig = test.header.sheet.narrow(request.rig) if request.rig else test.rig
+    header, rig = test.header, test.rig
+    if request.procedure and request.procedure != header.procedure:
+        raise UserError(
+            f"{request.path} keeps the procedure that it began with. Resume it without giving one."
+        )
+    if request.rig:
+        rig, _ = planned(request.rig, header.sheet, header.procedure)
     refuse_simulator_options(request, rig)
     if _wiring(rig) != _wiring(test.rig):
         raise UserError(

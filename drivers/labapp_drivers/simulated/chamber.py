@@ -40,6 +40,15 @@ class Programme:
     mishaps: bool = True
 
 
+class Order(NamedTuple):
+    """What an operator has set. From the first order on, the programme's own steps do not run."""
+
+    voltage_kv: float | None  # None is off
+    salinity_kg_m3: float | None = None  # None leaves the fog as it is
+    wash: bool = False
+    trips: bool = False  # a flashover then leaves the supply off until the next order
+
+
 class Flashover(NamedTuple):
     """A short circuit across a specimen."""
 
@@ -68,10 +77,11 @@ class Chamber:
         self.cuts: list[Cut] = []
         self.pulses: list[Drawn] = []
         self._mishaps: list[Mishap] = []
+        self._order: Order | None = None
         self._wash_from_s = self._wash_until_s = 0.0
         # A trip begins and ends within a second, but a surface rests for whole seconds.
         self._reclosed_s = 0.0
-        self._resting_until_s = 0
+        self._resting_until_s = 0.0
         # Streams of their own, so that drawing from them leaves the specimens' stories alone.
         self._flashover_random = Random(f"flashovers {seed}")
         self._schedule = (
@@ -104,8 +114,30 @@ class Chamber:
     @property
     def salinity_kg_m3(self) -> float:
         """The salinity of the fog now."""
+        if self._order and self._order.salinity_kg_m3:
+            return self._order.salinity_kg_m3
         steps = self.programme.salinity_kg_m3
         return steps[min(int(self.time_s // self.programme.step_s), len(steps) - 1)]
+
+    @property
+    def collected_ml_h(self) -> float:
+        """What a vessel among the specimens would have collected."""
+        return round(1.75 + 0.15 * math.sin(self.time_s / 500_000), 2)
+
+    def follow(self, order: Order) -> None:
+        """Do as an operator has set. Washes are theirs from now on, and they check the leads."""
+        self._order = order._replace(salinity_kg_m3=order.salinity_kg_m3 or self.salinity_kg_m3)
+        self.supply.setting = (order.voltage_kv or 0) / self.programme.voltage_kv
+        self.supply.spells = [spell for spell in self.supply.spells if spell.end_s < math.inf]
+        self.cuts = [cut for cut in self.cuts if not self.specimens[cut.position - 1].connected]
+        self._resting_until_s = min(self._resting_until_s, math.ceil(self._reclosed_s))
+
+    def leap_to(self, time_s: int) -> None:
+        """Go on at a later time, with the surfaces as they are."""
+        while self.time_s < time_s:
+            self.time_s = min(self.time_s + _LEAP_S, time_s)
+            self._forget()
+            self._look_ahead()
 
     def conditions(self) -> dict[str, float]:
         """Return what the chamber's instruments would read now."""
@@ -128,16 +160,13 @@ class Chamber:
         settled_s = len(self.programme.salinity_kg_m3) * self.programme.step_s + _SETTLING_S
         while self.time_s < min(end_s, settled_s):
             self.step()
-        while self.time_s < end_s:
-            self.time_s = min(self.time_s + _LEAP_S, end_s)
-            self._forget()
-            self._look_ahead()
+        self.leap_to(end_s)
 
     def step(self) -> list[Second]:
         """Return what flows through each specimen in the next second."""
         now_s = self.time_s
         self._forget()
-        if self._wash_from_s <= now_s < self._wash_until_s:
+        if self._wash_from_s <= now_s < self._wash_until_s or (self._order and self._order.wash):
             for specimen in self.specimens:
                 specimen.wash()
         live_from_s = max(now_s, self._reclosed_s)
@@ -177,6 +206,8 @@ class Chamber:
                     self._arrange(drawn)
 
     def _goes_unseen(self, mishap: Mishap) -> bool:
+        if self._order and mishap.kind in (Kind.WASH, Kind.RAMP, Kind.OPEN_LEAD):
+            return True
         if mishap.position and not self.specimens[mishap.position - 1].connected:
             return True
         dead = self.supply.share_at(mishap.start_s) == 0
@@ -210,6 +241,10 @@ class Chamber:
         ]
         self.supply.shorts += shorts
         self.flashovers += [Flashover(s.position, s.start_s, s.end_s - s.start_s) for s in shorts]
+        if self._order and self._order.trips:
+            self._resting_until_s = math.inf
+            self.supply.spells.append(Spell(max(short.end_s for short in shorts), math.inf))
+            return
         ending = draw_ending(random) if self.programme.mishaps else Kind.FUSE
         for short in shorts:
             self._end_arc(short, ending)

@@ -7,6 +7,7 @@ import numpy as np
 
 from labapp_drivers.simulated.chamber import Chamber
 from labapp_drivers.simulated.converter import RANGE_V, Converter
+from labapp_drivers.simulated.desk import Desk
 from labapp_drivers.simulated.waveforms import Waveforms
 from labapp_drivers.source import Stream, Volts
 
@@ -23,7 +24,7 @@ class SimulatedSource:
         seed: int,
         speed: float = 1.0,
     ) -> None:
-        self.chamber = chamber
+        self.chamber, self.desk = chamber, Desk(chamber)
         self._seed, self._speed, self._rate_hz = seed, speed, rate_hz
         self._volts_per_ma = np.array(shunts_ohm)[:, None] / 1000
         self._divider_ratio = divider_ratio
@@ -47,13 +48,18 @@ class SimulatedSource:
         """There is nothing to release."""
 
     def read(self) -> Volts:
-        """Return the next second, once it has passed."""
+        """Return the next second, once it has passed, or nothing while the chamber waits."""
+        if not self.desk.may_run():
+            self._due = time.monotonic()
+            return np.empty((self._inputs, 0))
         random = np.random.default_rng([self._seed, self.chamber.time_s])
         waveforms = Waveforms(self.chamber, self._rate_hz, random)
         volts = waveforms.current_ma * self._volts_per_ma
         if self._divider_ratio is not None:
             volts = np.vstack([volts, 1000 / self._divider_ratio * waveforms.voltage_kv])
         volts = self._converter.sample(volts, waveforms.mains, random)
-        self._due += 1 / self._speed
+        if self.desk.real_time:
+            self._due = max(self._due, time.monotonic())
+        self._due += 1 / (min(self._speed, 1) if self.desk.real_time else self._speed)
         time.sleep(max(self._due - time.monotonic(), 0))
         return volts

@@ -13,6 +13,7 @@ _DRYING_S = 8000.0  # by the heat of a fully wet film
 _ARC_SETTLING_S = 150.0
 _REPELLENCY_S = 900.0  # a washed surface sheds the fog at first
 _RATED_KV = 8.66
+_EROSION_MM_PER_S = 3 / (500 * 3600)  # invented: 500 h of dry-band arcing eat 3 mm
 
 
 class Second(NamedTuple):
@@ -66,6 +67,7 @@ class Specimen:
         self._repellency = 0.0  # 1 just after a wash
         self.connected = True
         self.has_arced = False
+        self.erosion_mm = 0.0
 
     def wash(self) -> None:
         """Rinse off the salt and the film, which leaves only the capacitive current."""
@@ -130,6 +132,7 @@ class Specimen:
             return 0.0
         self._dry_band += ((stress > self._arcing_stress) - self._dry_band) / _ARC_SETTLING_S
         self.has_arced |= stress > self._arcing_stress
+        self.erosion_mm += self._dry_band * _EROSION_MM_PER_S
         self._flicker = 0.7 * self._flicker + random.gauss(0, 1)
         # As the arc lengthens it shorts out more of the film, and becomes less steady.
         reach = min(self._arc_length, 1) ** 6

@@ -58,6 +58,7 @@ class Supply:
     def __init__(self) -> None:
         self.spells: list[Spell] = []
         self.shorts: list[ShortCircuit] = []
+        self.setting = 1.0  # of the regulator
 
     def forget(self, before_s: float) -> None:
         """Drop what is over, so that a long test does not slow down."""
@@ -66,7 +67,7 @@ class Supply:
 
     def share_at(self, time_s: float) -> float:
         """Return the voltage at one moment, short circuits aside."""
-        share = 1.0
+        share = self.setting
         for spell in self.spells:
             if spell.start_s <= time_s < spell.end_s:
                 share *= spell.share + spell.rise_per_s * (time_s - spell.start_s)
@@ -74,7 +75,7 @@ class Supply:
 
     def shares(self, time_s: Samples) -> tuple[Samples, Samples]:
         """Return the voltage at each sample: behind the transformer, and on the specimens."""
-        driving = np.ones_like(time_s)
+        driving = np.full_like(time_s, self.setting)
         for spell in self.spells:
             span = during(time_s, spell.start_s, spell.end_s)
             driving[span] *= spell.share + spell.rise_per_s * (time_s[span] - spell.start_s)

@@ -26,6 +26,7 @@ log = App(
 )
 FreeText = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Position = Annotated[str, Parameter(help="Its number, from 1, or its name.")]
+YesOrNo = Annotated[Literal["yes", "no"] | None, Parameter(help="Leave it out if not looked for.")]
 Serial = Annotated[str, Parameter(help="Which specimen, if not the one mounted at that time.")]
 
 
@@ -128,9 +129,13 @@ def inspection(
     position: Position,
     serial: Serial = "",
     erosion: str | None = None,
+    tracking: YesOrNo = None,
+    puncture: YesOrNo = None,
+    core_reached: YesOrNo = None,
     who: WhoAndWhen,
 ) -> None:
     """Log what a specimen looks like, with its deepest erosion in mm."""
+    answers = {"tracking": tracking, "puncture": puncture, "core_reached": core_reached}
     erosion_mm = typed_number(erosion, "--erosion")
     enter(
         session,
@@ -140,7 +145,56 @@ def inspection(
         serial=serial,
         findings=text,
         erosion_mm=erosion_mm,
+        **{name: answer == "yes" for name, answer in answers.items() if answer},  # type: ignore[arg-type]
     )
+
+
+@log.command
+def step(
+    session: Path,
+    /,
+    *,
+    kv: str | None = None,
+    kg_m3: str | None = None,
+    length: str | None = None,
+    collected: str | None = None,
+    who: Who,
+) -> None:
+    """Begin the procedure's next step, which `labapp info` shows. An override takes a reason.
+
+    Parameters
+    ----------
+    session
+        The session's .h5 file.
+    kv
+        Another voltage.
+    kg_m3
+        Another salinity.
+    length
+        Another length, such as 30m.
+    collected
+        The fog collected in mL/h, where the step asks for it.
+    """
+    from labapp.formats.units import parse_duration
+    from labapp.testlog.commands import BeginStep
+
+    give(
+        session,
+        BeginStep,
+        who,
+        voltage_kv=typed_number(kv, "--kv"),
+        salinity_kg_m3=typed_number(kg_m3, "--kg-m3"),
+        length_s=None if length is None else parse_duration(length, "--length"),
+        collected_ml_h=typed_number(collected, "--collected"),
+    )
+
+
+@log.command
+def skip(session: Path, /, *, who: Who) -> None:
+    """Leave out the rest of the present step or, if that is over, the next. It takes a reason."""
+    from labapp.testlog.commands import SkipStep
+
+    give(session, SkipStep, who)
 
 
 @log.command

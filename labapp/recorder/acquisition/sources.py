@@ -26,8 +26,13 @@ def simulated_chamber(rig: Rig, seed: int) -> Chamber:
     return Chamber(programme, len(rig.insulators), seed)
 
 
-def make_source(rig: Rig, seed: int, speed: float, seconds_done: int = 0) -> Source:
-    """Return the rig's source, not yet open. A simulated test carries on after `seconds_done`."""
+def make_source(
+    rig: Rig, seed: int, speed: float, seconds_done: int = 0, attended: bool = False
+) -> Source:
+    """Return the rig's source, not yet open. A simulated test carries on after `seconds_done`.
+
+    If an operator has `attended` it, its past is not the programme's, so its surfaces start afresh.
+    """
     if rig.source == "ni-daq":
         from labapp_drivers.ni import DaqSource
 
@@ -35,7 +40,10 @@ def make_source(rig: Rig, seed: int, speed: float, seconds_done: int = 0) -> Sou
         inputs, range_v = [i.input for i in rig.inputs], [i.range_v for i in rig.inputs]
         return DaqSource(inputs, range_v, rig.daq.terminal, rig.sample_rate_hz, rig.daq.scan_order)
     chamber = simulated_chamber(rig, seed)
-    chamber.skip(seconds_done)
+    if attended:
+        chamber.leap_to(seconds_done)
+    else:
+        chamber.skip(seconds_done)
     shunts_ohm = [insulator.shunt_ohm for insulator in rig.insulators]
     ratio = rig.divider.ratio if rig.divider else None
     return SimulatedSource(chamber, shunts_ohm, ratio, rig.sample_rate_hz, seed, speed)

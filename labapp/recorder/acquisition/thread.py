@@ -121,7 +121,10 @@ class Acquisition(threading.Thread):
         try:
             while self._going():
                 patience_s = _READ_PATIENCE_S / min(hardware.speed, 1)
-                take(measurer.seconds(self._ask_driver(hardware.source.read, patience_s)))
+                if (volts := self._ask_driver(hardware.source.read, patience_s)).size:
+                    take(measurer.seconds(volts))
+                else:  # the simulated chamber is waiting for its operator
+                    self._delivered_at = time.monotonic()
         finally:  # an arc can be the very thing that broke the stream
             take(measurer.finish())
 

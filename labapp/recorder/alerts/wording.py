@@ -24,7 +24,7 @@ def voltage(test: TestState, measured_kv: float | None) -> str:
     if not test.energised_clock.voltage_on:
         return phrase("voltage is off", kv=measured_kv)
     if measured_kv is None:
-        return phrase("voltage as set", kv=test.rig and test.rig.voltage_kv)
+        return phrase("voltage as set", kv=test.set_kv)
     return phrase("voltage measured", kv=measured_kv)
 
 
