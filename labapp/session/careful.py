@@ -7,6 +7,7 @@ ones. So it reads through this file object, which spoils such a heap's signature
 import atexit
 import io
 import struct
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,9 @@ class CarefulFile:
         self._source.endless = endless
         try:
             self.file = h5py.File(self._source, "r")
-        except BaseException:
+        except BaseException as error:
+            # They hold the library's reference to the source, which would crash Python's exit.
+            traceback.clear_frames(error.__traceback__)
             self._source.close()
             raise
         _OPEN.add(self)

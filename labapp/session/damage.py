@@ -86,7 +86,10 @@ def find_damage(path: Path, thorough: bool) -> list[str]:
             if path.exists():
                 stored = stack.enter_context(closing(StoredFile(path)))
                 if thorough or stored.sealed:
-                    found += [f"{name} does not match its checksum" for name in stored.damaged()]
+                    found += [
+                        f"{name} is missing or does not match its checksum"
+                        for name in stored.damaged()
+                    ]
         if stored and journal and journal.header.session_id != stored.header.session_id:
             raise UserError(
                 f"{path} is another session than the journal beside it. Move it away first."

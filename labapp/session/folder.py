@@ -20,6 +20,7 @@ ABOUT = "about"
 
 def journal_folder(path: Path) -> Path:
     """Return the folder that holds a session's journal until the test ends."""
+    path = path.resolve() if path.is_symlink() else path
     return path.with_name(path.name + ".journal")
 
 

@@ -15,14 +15,13 @@ from numpy.typing import NDArray
 from labapp.core import HORIZONS_S, QUANTITIES, Capture, Table
 from labapp.rig.section import storable
 from labapp.session.checksums import BLOCK_ROWS, digest, labels_checksum, row_checksum
-from labapp.session.stored import FORMAT_NAME, JSON_FIELDS, LATER, read_rows
+from labapp.session.stored import CONTENTS, FORMAT_NAME, JSON_FIELDS, LATER, NOTES, read_rows
 from labapp.session.summary import Summary
 from labapp.session.tables import Layout
 from labapp.session.versions import FORMAT_VERSION
 from labapp.testlog import Event, Header, TestState
 from labapp.testlog.rows import Row, to_row
 
-NOTES, CONTENTS = "notes", "contents"
 _COMPRESSED = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
 
 
@@ -45,6 +44,10 @@ def write_file(path: Path, content: Content) -> None:
     # The 1.8 format has checksums on its own structure, and MATLAB reads it.
     with h5py.File(path, "w", libver=("v108", "v108"), locking=False) as file:
         file.attrs.update(format=FORMAT_NAME, format_version=FORMAT_VERSION, sealed=int(sealed))
+        # The index first, so that a file which is cut short still opens.
+        for name in ("header", *tables, "summary", "events", "captures", "notes"):
+            file.create_group(name)
+        _write_values(file, "log", content.log)
         for name, value in header.model_dump(mode="json").items():
             if value is not None:
                 text = json.dumps(value, indent=1, ensure_ascii=False)
@@ -65,15 +68,15 @@ def write_file(path: Path, content: Content) -> None:
                     test.reach(float(block.time_s[-1]))
             for column in columns.values():
                 column.finish()
+            file.flush()  # or HDF5 would put the index of these columns at the file's very end
         file["forecasts"].attrs["horizons_s"] = HORIZONS_S
         for name, values in asdict(summary).items():
             _write_values(file, f"summary/{name}", values)
         energised_records = round(test.energised_s / header.interval_s)
         _write_values(file, "summary/energised_records", energised_records)
         _write_rows(file, "events", [to_row(event) for event in events])
-        _write_values(file, "log", content.log)
 
-        file.create_group("captures")
+        file.flush()
         for name, capture in content.captures:
             group = file.create_group(f"captures/{name}")
             for key in ("time_s", "reason", "rate_hz", "scale"):
@@ -102,6 +105,7 @@ def add_later_event(path: Path, event: Event) -> None:
             del file[LATER]
         _write_rows(file, LATER, [*rows, to_row(event)])
         file[LATER].attrs["format_version"] = FORMAT_VERSION  # the rest may be of version 1
+        file.attrs[LATER] = len(rows) + 1  # so that losing the group does not go unnoticed
 
 
 def _write_rows(file: h5py.File, group: str, rows: Sequence[Row]) -> None:

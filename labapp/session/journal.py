@@ -132,9 +132,10 @@ class Journal:
 
     def add_columns(self, example: Table) -> None:
         """Make it take records like this. No row is rewritten."""
-        self.layout = self.layout.widened(example)
-        self.commit({}, [], {"columns": self.layout.text})
-        write_guard(self.folder / ABOUT, _about(self.header, self.layout))
+        if (wider := self.layout.widened(example)).names("records") != self.layout.names("records"):
+            self.layout = wider
+            self.commit({}, [], {"columns": self.layout.text})
+            write_guard(self.folder / ABOUT, _about(self.header, self.layout))
 
     def free_up(self) -> None:
         """Move the write-ahead log into the database, so that its space can be used again."""

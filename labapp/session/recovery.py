@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from labapp.core import UserError
@@ -32,19 +33,19 @@ from labapp.session.remains import FileRemains, JournalRemains
 from labapp.session.stored import StoredFile
 from labapp.session.tables import TABLES, Layout
 from labapp.session.writer import checkpoint_lock
-from labapp.testlog import AlarmName, Cause, Event, Header, TestState, Why, cause
+from labapp.testlog import AlarmName, Cause, Event, Header, Kind, TestState, Why, cause
 from labapp.testlog.entries import Ended
 from labapp.testlog.events import Fault, Recovered, StateChanged, VoltageChanged
 from labapp.testlog.rows import from_row
 
 TO_LOG = "to_log"  # a note with the events that tell of the recovery, until they are in the log
-_READY, _ASIDE = "rebuilt", "aside"
+_READY, _ASIDE, _FOREIGN = "rebuilt", "aside", "foreign"
 
 
-def open_sound_journal(path: Path, damage: Sequence[str] = ()) -> Journal:
+def open_sound_journal(path: Path, damage: Sequence[str] = (), thorough: bool = False) -> Journal:
     """Open a session's journal for writing, after recovering it or upgrading it if need be."""
     _finish_swap(path)
-    damage = damage or find_damage(path, thorough=_is_old(path)) or _unreadable(path)
+    damage = damage or find_damage(path, thorough or _is_old(path)) or _unreadable(path)
     if damage or _is_old(path):
         recover(path, damage)
     journal = Journal(path, write=True)
@@ -58,27 +59,33 @@ def events_to_log(journal: Journal) -> list[Event]:
     return [from_row(row_of(line.encode())) for line in (journal.note(TO_LOG) or "").splitlines()]
 
 
-def recover(
-    path: Path, damage: Sequence[str], live: Journal | None = None, known: Sequence[Event] = ()
-) -> None:
-    """Rebuild the journal. A recorder gives its `live` one, which is closed, and its log.
+def is_cut_short(path: Path) -> bool:
+    """Whether a recovery has stopped before it could say what was lost."""
+    with suppress(*DAMAGE), closing(Journal(path)) as journal:
+        if journal.note(TO_LOG):
+            return True
+    return (journal_folder(path) / _READY).is_dir()
 
-    With no `damage` this only brings a journal up to the present format.
-    """
+
+class Live(NamedTuple):
+    """What a recorder still has, whatever has happened on the disk."""
+
+    journal: Journal  # it is closed
+    events: Sequence[Event]
+    captures: Sequence[str]
+
+
+def recover(path: Path, damage: Sequence[str], live: Live | None = None) -> None:
+    """Rebuild the journal. With no `damage` this only brings it up to the present format."""
     folder = journal_folder(path)
     folder.mkdir(parents=True, exist_ok=True)
     with checkpoint_lock(path):
         if not (folder / _READY).is_dir():
             with drafted(folder / _READY, folder / "rebuilding") as draft, ExitStack() as stack:
                 shutil.rmtree(draft, ignore_errors=True)
-                file, old = FileRemains(path, stack), JournalRemains(path, live, stack)
-                header = _header_and_layout(path, file, old)[0]
-                events = file.events(header)
-                if copy := _better_copy(path, file, header):
-                    file, damage = FileRemains(copy, stack), [*damage, f"{copy} was used"]
-                _build(path, draft, file, old, damage, known or events)
+                _build(path, draft, stack, damage, live)
         if live:
-            live.close()
+            live.journal.close()
         _finish_swap(path)
 
 
@@ -100,42 +107,46 @@ def _is_old(path: Path) -> bool:
     return False
 
 
-def _better_copy(path: Path, file: FileRemains, header: Header) -> Path | None:
-    """Return the second copy, if that is sound and holds as much as the damaged file did."""
-    if not (header.rig and header.rig.storage.copy_to) or _is_sound(path):
+def _second_copy(header: Header) -> Path | None:
+    if not (header.rig and header.rig.storage.copy_to):
         return None
-    name = f"*_{header.session_id[:8]}*.h5"
     with suppress(OSError):
-        # Rows are numbered anew after each loss, so only the newest copy fits the journal.
-        copies = Path(header.rig.storage.copy_to).glob(name)
-        copy = max(copies, key=lambda each: each.stat().st_mtime, default=None)
-        if copy and _is_sound(copy):
-            with closing(StoredFile(copy)) as stored:
-                enough = stored.counts["records"] >= file.count("records", ["time_s"])
-                return copy if enough and (stored.sealed or not file.sealed) else None
+        copies = Path(header.rig.storage.copy_to).glob(f"*_{header.session_id[:8]}*.h5")
+        return max(copies, key=lambda each: each.stat().st_mtime, default=None)
     return None
 
 
+def _is_another_history(file: FileRemains, old: JournalRemains, header: Header) -> bool:
+    """Whether a copy of the test has been carried on elsewhere, and its file put here."""
+    pairs = zip(file.events(header), old.events(header), strict=False)
+    sound = ((a, b) for a, b in pairs if a and b and Kind.LOST not in (a.kind, b.kind))
+    return not old.version_1 and any(a != b for a, b in sound)
+
+
 def _build(
-    path: Path,
-    draft: Path,
-    file: FileRemains,
-    old: JournalRemains,
-    damage: Sequence[str],
-    known: Sequence[Event | None],
+    path: Path, draft: Path, stack: ExitStack, damage: Sequence[str], live: Live | None
 ) -> None:
+    file, old = FileRemains(path, stack), JournalRemains(path, live and live.journal, stack)
     header, layout = _header_and_layout(path, file, old)
-    merger, aside = Merger(file, old, header, layout), _new_aside(path)
+    copy, losses = FileRemains(_second_copy(header) if damage else None, stack), []
+    if _is_another_history(copy, old, header):
+        copy = FileRemains(None, stack)
+    if foreign := _is_another_history(file, old, header):
+        file, losses = FileRemains(None, stack), [cause(Why.OTHER_HISTORY)]
+    merger, aside = Merger(file, copy, old, header, layout), _new_aside(path)
+    events = merger.events(live.events if live else ())
     make_journal(draft, header, layout, {})
     with closing(Journal(path, write=True, folder=draft)) as journal:
         for table in TABLES:
             for block in merger.rows(table):
                 journal.commit({table: block}, [], {})
-        events = merger.events(known)
         last_s = max(merger.progress["records"].last_s, 0.0)
         notes = _recorders_notes(old.notes, file.notes, last_s, merger, events)
-        losses = [*merger.losses(), *_mend_captures(path, file, aside)]
-        if not (old.saved_counts or old.version_1 or (file.sealed and file.tells_what_it_held)):
+        losses += merger.losses()
+        losses += _mend_captures(path, file, copy, live.captures if live else (), aside)
+        if losses and not damage:
+            damage = ["some of the journal's rows are not as they were written"]
+        if damage and not _end_is_known(file, old):
             losses.append(cause(Why.LOST_UNKNOWN, from_s=last_s))
         told = merger.gaps(events) if damage else []
         if damage:
@@ -149,6 +160,16 @@ def _build(
         write_whole(journal_folder(path) / f"{LOG_NAME}.1", file.log)
     if damage:
         write_whole(draft / _ASIDE, aside.name)
+    if foreign:
+        (draft / _FOREIGN).touch()
+
+
+def _end_is_known(file: FileRemains, old: JournalRemains) -> bool:
+    """A journal that is older than its file cannot say what came after."""
+    if file.sealed:
+        return file.tells_what_it_held
+    saved = old.last_saved["records"]
+    return saved is not None and saved >= file.count("records", ["time_s"])
 
 
 def _header_and_layout(path: Path, file: FileRemains, old: JournalRemains) -> tuple[Header, Layout]:
@@ -197,16 +218,18 @@ def _recorders_notes(
     return notes
 
 
-def _mend_captures(path: Path, file: FileRemains, aside: Path) -> list[Cause]:
+def _mend_captures(
+    path: Path, file: FileRemains, copy: FileRemains, known: Sequence[str], aside: Path
+) -> list[Cause]:
     captures, losses = CaptureFolder(path), []
-    for name in captures.expected(file.capture_names()):
+    for name in captures.expected([*file.capture_names(), *known]):
         try:
             captures.read(name)
         except DamageError:
             if captures.file(name).exists():
                 aside.mkdir(parents=True, exist_ok=True)
                 shutil.copy(captures.file(name), aside)
-            if capture := file.capture(name):
+            if capture := file.capture(name) or copy.capture(name):
                 captures.put(capture)
             else:
                 captures.drop(name)
@@ -232,7 +255,7 @@ def _finish_swap(path: Path) -> None:
         if (ready / _ASIDE).exists():
             aside = _asides(path) / (ready / _ASIDE).read_text(encoding="utf-8")
             aside.mkdir(parents=True, exist_ok=True)
-            if path.exists() and not _is_sound(path, may_be_sealed=False):
+            if path.exists() and ((ready / _FOREIGN).exists() or not _is_sound_checkpoint(path)):
                 rename(path, aside / path.name)
         for old in (folder / name for name in (*DATABASE_FILES, *SAVED)):
             if aside and old.exists():
@@ -246,10 +269,10 @@ def _finish_swap(path: Path) -> None:
     shutil.rmtree(ready)
 
 
-def _is_sound(path: Path, may_be_sealed: bool = True) -> bool:
+def _is_sound_checkpoint(path: Path) -> bool:
     try:
         with closing(StoredFile(path)) as stored:
-            return (may_be_sealed or not stored.sealed) and not stored.damaged()
+            return not (stored.sealed or stored.damaged())
     except DAMAGE as error:
         if not is_damage(error):
             raise

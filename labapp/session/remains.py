@@ -20,15 +20,24 @@ from labapp.session.checksums import checked_rows, is_whole, row_checksum
 from labapp.session.damage import DAMAGE
 from labapp.session.folder import ABOUT, DATABASE, journal_folder, read_guard, read_saved
 from labapp.session.frames import Frames
-from labapp.session.hdf5 import CONTENTS, NOTES
 from labapp.session.journal import Journal, connect, is_version_1, read_note, row_of
-from labapp.session.stored import LATER, read_capture, read_events, read_header
+from labapp.session.stored import (
+    CONTENTS,
+    LATER,
+    read_capture,
+    read_header,
+    read_notes,
+    read_own_events,
+)
 from labapp.session.tables import TABLES, Layout
-from labapp.testlog import Event, Header
+from labapp.session.versions import events_of_version_1
+from labapp.testlog import Event, Header, Kind
 from labapp.testlog.entries import Planned
+from labapp.testlog.events import Lost
 from labapp.testlog.rows import Row, from_row
 
 _NOT_FOUND = -1
+_STRETCH = 2000  # rows; more than a few pages hold
 
 
 class JournalRemains:
@@ -36,7 +45,7 @@ class JournalRemains:
 
     def __init__(self, path: Path, live: Journal | None, stack: ExitStack) -> None:
         """A `live` journal can still read files that have been deleted."""
-        self._path, folder = path, journal_folder(path)
+        folder = journal_folder(path)
         self.saved_counts = live.saved_counts if live else read_saved(folder)
         self.notes: dict[str, str] = read_guard(folder / ABOUT)
         self.version_1 = False
@@ -56,6 +65,9 @@ class JournalRemains:
             with suppress(OSError, ValueError), (folder / name).open("rb") as file:
                 raw = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                 self._raw.append(stack.enter_context(raw))
+        self.last_saved: dict[
+            str, int | None
+        ] = {}  # how many rows each table had, if that is known
         self._frames: dict[str, Frames] = {}
         self._places: dict[str, array[int]] = {}  # for each row: which file, from where, to where
 
@@ -68,11 +80,22 @@ class JournalRemains:
                 places.extend([_NOT_FOUND] * (3 * number - len(places)))
                 places[3 * number - 3 : 3 * number] = array("q", [which, start, stop])
         count = max(len(places) // 3, int(self.saved_counts.get(table, 0)))
+        known = None if self.version_1 else self.saved_counts.get(table)
         with suppress(*DAMAGE):
-            (last,) = self._db.execute(f"SELECT max(n) FROM {table}").fetchone()
-            if self._select(table, last - 1, last):
-                count = max(count, last)
-        return count
+            (last,) = self._db.execute(f"SELECT coalesce(max(n), 0) FROM {table}").fetchone()
+            if not last or self._select(table, last - 1, last):
+                count, known = max(count, last), last if self.version_1 else known
+        self.last_saved[table] = known
+        return self._last_readable(table) if self.version_1 and known is None else count
+
+    def _last_readable(self, table: str) -> int:
+        """Rows of version 1 have no frames to search for, so go on until a long stretch fails."""
+        count = 0
+        while True:
+            tries = (self._select(table, n, n + _STRETCH) for n in range(count, count + _STRETCH))
+            if not (found := next(filter(None, tries), None)):
+                return count
+            count = max(found) + 1
 
     def rows(self, table: str, start: int, stop: int) -> dict[int, bytes]:
         """Return those from `start` up to `stop` that are sound, by their index from 0."""
@@ -97,38 +120,47 @@ class JournalRemains:
                         found[number - 1] = row
         return found
 
-    def events(self, session_id: str) -> list[Event | None]:
+    def events(self, header: Header) -> list[Event | None]:
         """Return its log, with None for an event that is lost."""
-        if self.version_1:
-            return [*self._events_of_version_1()]
-        count = self.search("events", session_id)
+        count = self.search("events", header.session_id)
         found = self.rows("events", 0, count)
+        if self.version_1:
+            return self._events_of_version_1(header, [found.get(n, b"") for n in range(count)])
         return [from_row(row_of(found[n])) if n in found else None for n in range(count)]
 
-    def _events_of_version_1(self) -> list[Event]:
-        with suppress(*DAMAGE), closing(Journal(self._path)) as journal:
-            events = journal.events()
-            if duration_s := float(self.notes.get("duration_s") or 0):  # it was not in the log
-                last_s = max((event.time_s for event in events), default=0.0)
-                events.append(Planned(time_s=last_s, duration_s=duration_s))
-            return events
-        return []
+    def _events_of_version_1(self, header: Header, stored: list[bytes]) -> list[Event | None]:
+        rows: list[Row] = []
+        for each in stored:
+            try:
+                row = row_of(each)
+                rows.append(row._replace(time_s=float(row.time_s), kind=Kind(row.kind)))
+            except DAMAGE:
+                rows.append(Row(rows[-1].time_s if rows else 0.0, Kind.LOST, "", 0, {}))
+        events = events_of_version_1(header, rows)
+        if duration_s := float(self.notes.get("duration_s") or 0):  # it was not in the log
+            last_s = max((event.time_s for event in events), default=0.0)
+            events.append(Planned(time_s=last_s, duration_s=duration_s))
+        return [None if isinstance(event, Lost) else event for event in events]
 
 
 class FileRemains:
     """The session file, a column of a block at a time."""
 
-    def __init__(self, path: Path, stack: ExitStack) -> None:
+    def __init__(self, path: Path | None, stack: ExitStack) -> None:
         self._file: Any = {}  # with no file, everything is missing
         self.sealed, self.log = False, ""
         self.notes: dict[str, str] = {}
         self._whole: dict[str, bool] = {}
         with suppress(*DAMAGE):
-            self._file = stack.enter_context(closing(CarefulFile(path, endless=True))).file
-            self.sealed = bool(self._file.attrs["sealed"])
-        with suppress(*DAMAGE):  # being compressed, they have a checksum that needs no text
-            self.notes = json.loads(self._file[NOTES][()].tobytes())
+            if path:
+                self._file = stack.enter_context(closing(CarefulFile(path, endless=True))).file
+                self.sealed = bool(self._file.attrs["sealed"])
+        with suppress(*DAMAGE):
+            self.notes = read_notes(self._file)
         self._contents = json.loads(self.notes.pop(CONTENTS, "{}"))
+        self._later = 0
+        with suppress(*DAMAGE):
+            self._later = int(self._file["/"].attrs[LATER])
         with suppress(*DAMAGE):
             self.notes["header"] = read_header(self._file).model_dump_json()
         with suppress(*DAMAGE):
@@ -179,13 +211,15 @@ class FileRemains:
 
     def events(self, header: Header) -> list[Event | None]:
         """Return its log, with None for an event that is lost."""
-        with suppress(*DAMAGE):
-            return [*read_events(self._file, header)]
-        events: list[Event | None] = []
-        for group in ("events", LATER):
-            count = self.count(group, ("time_s", "position", "crc32"))
-            events += [self._event(group, index) for index in range(count)]
-        return events
+        try:
+            own: list[Event | None] = [*read_own_events(self._file, header)]
+        except DAMAGE:
+            own = self._one_by_one("events", 0)
+        return own + self._one_by_one(LATER, self._later)
+
+    def _one_by_one(self, group: str, at_least: int) -> list[Event | None]:
+        count = max(self.count(group, ("time_s", "position", "crc32")), at_least)
+        return [self._event(group, index) for index in range(count)]
 
     def _event(self, group: str, index: int) -> Event | None:
         with suppress(*DAMAGE):
@@ -201,9 +235,10 @@ class FileRemains:
 
     def capture_names(self) -> list[str]:
         """Return the names of its captures."""
+        names = set(self._contents.get("captures", []))
         with suppress(*DAMAGE):
-            return list(self._file["captures"])
-        return list(self._contents.get("captures", []))
+            names |= set(self._file["captures"])
+        return sorted(names)
 
     def capture(self, name: str) -> Capture | None:
         """Return a capture, if it is sound."""

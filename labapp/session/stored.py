@@ -18,7 +18,7 @@ from labapp.testlog import Event, Header
 from labapp.testlog.rows import Row, from_row
 
 FORMAT_NAME = "labapp session"
-LATER = "later_events"
+LATER, NOTES, CONTENTS = "later_events", "notes/all", "contents"
 JSON_FIELDS = ("source", "rig", "calibration", "sheet", "procedure")
 
 
@@ -47,16 +47,20 @@ def read_rows(file: h5py.File, group: str) -> list[Row]:
     return list(map(Row, *(stored[name] for name in Row._fields)))
 
 
-def read_events(file: h5py.File, header: Header) -> list[Event]:
-    """Return all events, in the order they were logged."""
+def read_own_events(file: h5py.File, header: Header) -> list[Event]:
+    """Return the events from before the sealing."""
     rows = read_rows(file, "events")
     if file.attrs["format_version"] > 1:
-        events = list(map(from_row, rows))
-    else:
-        events = events_of_version_1(header, rows)
-        if header.origin == "imported":
-            events += gaps_in_file(file["records/time_s"][:], header.interval_s)
-    return [*events, *map(from_row, read_rows(file, LATER))]
+        return list(map(from_row, rows))
+    events = events_of_version_1(header, rows)
+    if header.origin == "imported":
+        events += gaps_in_file(file["records/time_s"][:], header.interval_s)
+    return events
+
+
+def read_notes(file: h5py.File) -> dict[str, str]:
+    """Return the notes. Being compressed, they have a checksum that needs no text."""
+    return dict(json.loads(file[NOTES][()].tobytes()))
 
 
 class StoredFile:
@@ -91,7 +95,10 @@ class StoredFile:
 
     def events(self) -> list[Event]:
         """Return all events, in the order they were logged."""
-        return read_events(self.file, self.header)
+        later = read_rows(self.file, LATER)
+        if len(later) < self.file.attrs.get(LATER, 0):
+            raise DamageError("entries that were made after the end are missing")
+        return [*read_own_events(self.file, self.header), *map(from_row, later)]
 
     def summary(self) -> Summary:
         """Return the summary of the records in this file."""
@@ -107,9 +114,27 @@ class StoredFile:
         return read_capture(self.file, name)
 
     def damaged(self) -> list[str]:
-        """Read everything, and return the datasets that no longer match their checksums."""
+        """Read everything, and return the datasets that are missing or not as written."""
         names: list[str] = []
         self.file.visit(names.append)
         items = ((name, self.file[name]) for name in names)
         found = [n for n, item in items if isinstance(item, h5py.Dataset) and not is_whole(item)]
+        found += [name for name in self._expected() if name not in self.file]
         return found if self.file.attrs["format"] == FORMAT_NAME else [*found, "the format's name"]
+
+    def _expected(self) -> list[str]:
+        names = [f"records/{name}" for name in ("time_s", "rms_ma", "flags")]
+        names += ["log", "summary/samples", *(f"events/{name}" for name in Row._fields)]
+        if self.file.attrs.get(LATER):
+            names += [f"{LATER}/{name}" for name in Row._fields]
+        if self.file.attrs["format_version"] == 1:
+            return names
+        notes = read_notes(self.file)
+        columns, contents = json.loads(notes["columns"]), json.loads(notes[CONTENTS])
+        names += [f"{table}/{name}" for table, own in columns.items() for name, *_ in own]
+        parts = ("time_s", "reason", "rate_hz", "volts", "scale")
+        names += [f"captures/{name}/{part}" for name in contents["captures"] for part in parts]
+        names += [
+            f"header/{name}" for name, v in json.loads(notes["header"]).items() if v is not None
+        ]
+        return list(dict.fromkeys(names))

@@ -13,10 +13,18 @@ from hypothesis import strategies as st
 import damages
 from damages import IN_FILE, SAVED
 from labapp.core import UserError
-from labapp.session import CaptureFolder, checkpoint, journal_folder, open_session, write_session
+from labapp.session import (
+    CaptureFolder,
+    Journal,
+    checkpoint,
+    journal_folder,
+    open_session,
+    recovery,
+    write_session,
+)
 from labapp.session.frames import DamageError
 from labapp.testlog import AlarmName, Header, Kind
-from support import calm, records_of, short_rig
+from support import calm, labapp, records_of, short_rig
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +184,69 @@ def test_the_second_copy_gives_what_a_sealed_file_has_lost(tmp_path, cli):
     assert "Nothing was lost" in cli("recover", path).out
     with open_session(path) as session:
         np.testing.assert_array_equal(session.records()["rms_ma"], true_ma)
+
+
+@pytest.mark.parametrize(
+    "name", ["records/rms_ma", "records/dc_ma", "captures/000000050_flashover", "later_events"]
+)
+def test_verify_notices_a_part_that_is_missing(sealed, tmp_path, cli, name):
+    path = sealed.copy(tmp_path / "here")
+    cli("log", path, "note", "Afterwards", "--by", "Ana")
+    with h5py.File(path, "r+") as file:
+        del file[name]
+    assert cli("verify", path).refused("damaged")
+    assert "lost" in cli("recover", path).out.replace("Nothing was lost", "")
+
+
+def test_a_file_that_is_cut_short_keeps_its_records(sealed, tmp_path, cli):
+    path = sealed.copy(tmp_path / "here")
+    with h5py.File(path) as file:
+        end = file["captures/000000050_flashover/volts"].id.get_chunk_info(0).byte_offset
+    path.write_bytes(path.read_bytes()[:end])
+    assert cli("recover", path).status == 0
+    with open_session(path) as session:
+        damages.assert_unchanged(sealed, session.records())
+        assert session.counts["records"] == SAVED
+
+
+@pytest.mark.parametrize("command", ["verify", "info", "recover"])
+def test_a_file_that_does_not_open_gets_a_message_and_no_crash(tmp_path, command):
+    (tmp_path / "s.h5").write_text("hello")
+    assert labapp(command, tmp_path / "s.h5").refused("s.h5")
+    assert [file.name for file in tmp_path.glob("s.*")] == ["s.h5"]
+
+
+def test_a_recovery_that_is_cut_short_is_not_whole(killed, tmp_path, cli):
+    path = killed.copy(tmp_path / "here")
+    lose_the_write_ahead_log(path)
+    recovery.recover(path, ["its log is lost"])
+    assert cli("verify", path).refused("cut short")
+    assert "Records lost: 90" in cli("recover", path).out
+    assert len(cli("verify", path, "--json").json["recoveries"]) == 1
+
+
+def test_two_histories_of_a_test_are_never_spliced(killed, tmp_path, cli):
+    one, other = killed.copy(tmp_path / "one"), killed.copy(tmp_path / "other")
+    for path in (one, other):
+        cli("log", path, "note", path.parent.name, "--by", "Ana")
+    checkpoint(other, seal=False)
+    shutil.copyfile(other, one)
+    assert "carried on separately" in cli("recover", one).out
+    assert (one.parent / "s.h5.damaged" / "1" / "s.h5").read_bytes() == other.read_bytes()
+    assert not cli("verify", one, "--json").json["whole"]
+
+
+def test_a_journal_that_is_older_than_its_file_vouches_for_nothing(tmp_path, cli):
+    path = damages.original(tmp_path).path
+    backup = shutil.copytree(journal_folder(path), tmp_path / "backup")
+    with closing(Journal(path, write=True)) as journal:
+        last = journal.read("records", SAVED - 1, SAVED)
+        last.time_s[:] = SAVED
+        journal.commit({"records": last}, [], {})
+    checkpoint(path, seal=False)
+    lose_the_journal(path)
+    backup.rename(journal_folder(path))
+    assert "after 0:04:00 is lost" in cli("recover", path).out
 
 
 def test_another_session_in_its_place_costs_a_journal_nothing(killed, sealed, tmp_path, cli):

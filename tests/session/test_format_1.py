@@ -73,6 +73,34 @@ def test_a_test_that_has_not_ended_opens_whole_reports_and_resumes(tmp_path, cli
     assert scored == list(after.flashovers_s.values())
 
 
+def change_row(path, table, number, change):
+    with closing(sqlite3.connect(journal_folder(path) / "journal.sqlite")) as db, db:
+        query = f"SELECT CAST(row AS BLOB) FROM {table} WHERE n = ?"
+        (row,) = db.execute(query, (number,)).fetchone()
+        db.execute(f"UPDATE {table} SET row = ? WHERE n = ?", (change(row), number))
+
+
+@pytest.mark.parametrize("false_s", [1e7, 3.0])
+def test_a_false_time_in_its_journal_costs_one_record_and_is_logged(tmp_path, cli, false_s):
+    path = unfinished(tmp_path, "killed")
+    times_s = api.load(path).records.time_s.tolist()
+    true = np.float64(times_s[130]).tobytes()
+    change_row(
+        path, "records", 131, lambda row: row.replace(true, np.float64(false_s).tobytes(), 1)
+    )
+    assert cli("log", path, "end", "--by", "Ana").status == 0
+    assert api.load(path).records.time_s.tolist() == times_s[:130] + times_s[131:]
+    assert "Records lost: 1," in cli("verify", path).out
+
+
+def test_a_spoilt_event_in_its_journal_costs_no_other(tmp_path, cli):
+    path = unfinished(tmp_path, "killed")
+    events = api.load(path).events
+    change_row(path, "events", 1, lambda row: b"?" + row[1:])
+    assert "Nothing was lost" in cli("recover", path).out
+    assert api.load(path).events[: len(events)] == events
+
+
 def test_the_entries_of_a_killed_recorder_keep_their_meaning(tmp_path, cli):
     path = unfinished(tmp_path, "killed")
     test = api.load(path).test
