@@ -16,6 +16,7 @@ from labapp.gui.forms.messages import MessagesForm
 from labapp.recorder.alerts import messages, ping, sound
 from labapp.recorder.alerts.addresses import PING, save_addresses
 from labapp.recorder.alerts.messages import Messenger
+from labapp.recorder.alerts.services import recipients
 from labapp.recorder.status import read_status
 from labapp.session import open_session
 from labapp.testlog import commands
@@ -140,6 +141,27 @@ def test_a_bad_recipient_makes_nobody_else_get_a_message_twice(inbox, tmp_path, 
     assert inbox.texts == ["once", "once"]
 
 
+def test_each_recipient_of_a_line_is_served_apart():
+    counts = {
+        "mailto://u:p@example.org?to=a@example.org,b@example.org&cc=c@example.org": 3,
+        "rocket://w/x@127.0.0.1/#lab/@ana": 2,
+        "matrix://u:p@127.0.0.1/#one/#two": 2,
+    }
+    assert {address: len(recipients(address)) for address in counts} == counts
+
+
+def test_an_address_that_is_put_right_gets_what_was_waiting(inbox, tmp_path):
+    save_addresses(tmp_path, [f"json://127.0.0.1:{inbox.server_port}/bad"])
+    messenger = Messenger(tmp_path, "title")
+    messenger.send("waiting")
+    wait_for(lambda: messenger.trouble)
+    save_addresses(tmp_path, [inbox.address])
+    wait_for(lambda: inbox.texts == ["waiting"])
+    inbox.status = 503
+    messenger.send("never")
+    assert messenger.close() == 1
+
+
 def test_a_service_that_refuses_the_picture_gets_the_text(inbox, tmp_path):
     save_addresses(tmp_path, [inbox.address])
     inbox.takes_pictures = False
@@ -203,7 +225,7 @@ def test_the_outside_monitor_is_pinged_only_while_all_is_well(
 ):
     monkeypatch.setattr(ping, "_EVERY_S", 0.05)
     monkeypatch.setattr(ping, "_TRUST_S", 0.5)
-    save_addresses(tmp_path, [f"http://127.0.0.1:{inbox.server_port}/{SECRET}"], PING)
+    save_addresses(tmp_path, [f"http://lab:{SECRET}@127.0.0.1:{inbox.server_port}/ping"], PING)
     with FakeDaqmx(WIRING, speed=20):
         cli(
             "record", "--out", tmp_path / "s.h5", "--rig", ni_rig(tmp_path, extra), "--duration", 80

@@ -15,6 +15,7 @@ from fake_daqmx import FakeDaqmx
 from inbox import SECRET
 from labapp.recorder.alerts import status_page
 from labapp.recorder.alerts.addresses import save_addresses
+from labapp.rig import load_rig
 from labapp.session import open_session
 from labapp.testlog import commands
 from labapp.testlog.entries import Note
@@ -54,7 +55,12 @@ def test_the_page_shows_the_test_and_works_out_its_own_age(tmp_path, cli, inbox)
     save_addresses(tmp_path, [inbox.address])
     (share := tmp_path / "share").mkdir()
     extra = f"attention = {{ status_folder = '{share}' }}\nalarms = {{ warning_limit_ma = 0.01 }}"
-    path, page, live = tmp_path / "s.h5", share / "status-bench.html", tmp_path / "live.html"
+    rig = ni_rig(tmp_path, extra)
+    path, page, live = (
+        tmp_path / "s.h5",
+        status_page.page_file(load_rig(rig), False),
+        tmp_path / "live.html",
+    )
 
     def operator():
         try:
@@ -68,7 +74,7 @@ def test_the_page_shows_the_test_and_works_out_its_own_age(tmp_path, cli, inbox)
 
     with FakeDaqmx(WIRING, speed=20), ThreadPoolExecutor() as pool:
         done = pool.submit(operator)
-        assert cli("record", "--out", path, "--rig", ni_rig(tmp_path, extra)).status == 0
+        assert cli("record", "--out", path, "--rig", rig).status == 0
         done.result()
     assert [file.name for file in share.iterdir()] == [page.name]
     assert SECRET not in live.read_text(encoding="utf-8")
@@ -78,6 +84,9 @@ def test_the_page_shows_the_test_and_works_out_its_own_age(tmp_path, cli, inbox)
         True,
         False,
     )
+
+    assert cli("log", path, "end", "--by", "Ana").status == 0
+    assert "The test has ended." in page.read_text(encoding="utf-8")
 
     fresh = shown(aged(live, 0), tmp_path)
     for words in ("Written ", " kV", "Energised", " mA", "NOT ACKNOWLEDGED", "&lt;img src=x"):

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from labapp.core import Records, UserError, hms
+from labapp.core import Records, UserError, hms, local_now
 from labapp.recorder.alerts import recent, wording
 from labapp.recorder.alerts.lines import active_lines, needs_somebody, stay_when_stopped
 from labapp.recorder.alerts.messages import Messenger
@@ -16,14 +16,27 @@ from labapp.recorder.alerts.sound import Sounder
 from labapp.recorder.alerts.status_page import StatusPage
 from labapp.recorder.link import Subject
 from labapp.recorder.opening import OpenHardware
+from labapp.rig import Rig
 from labapp.session import open_session
 from labapp.testlog import Alarm, AlarmName, Cause, TestState
 from labapp.testlog.alarms import FAULT_URGENCY
 from labapp.testlog.sentences import phrase
 
 _PICTURE_S = 3600
+_UNSENT_S = 60
 # With one of these, acknowledged or not, the test is not being kept or watched as it should be.
 _NOT_WELL = (AlarmName.NO_DATA, AlarmName.DISK_FULL, AlarmName.MONITOR, AlarmName.MESSAGES)
+
+
+def subject_of(path: Path, rig: Rig, messages_folder: Path | None, speed: float) -> Subject:
+    """Return what the supervisor needs. A simulated test has no folder: it must wake nobody."""
+    return Subject(
+        str(path.resolve()),
+        f"labapp: {rig.name}, {path.name}",
+        str(messages_folder.resolve()) if messages_folder else None,
+        rig.attention.sound and math.isfinite(speed),
+        60 * rig.attention.repeat_min,
+    )
 
 
 class Annunciator:
@@ -32,13 +45,7 @@ class Annunciator:
     def __init__(self, path: Path, hardware: OpenHardware, test: TestState) -> None:
         rig, folder, real = hardware.rig, hardware.calibration_folder, not hardware.stream.simulated
         self._test, self._settings, self._outputs = test, rig.attention, hardware.outputs
-        self.subject = Subject(
-            str(path.resolve()),
-            f"labapp: {rig.name}, {path.name}",
-            str(folder.resolve()) if real else None,  # a demo must not wake anyone
-            rig.attention.sound and math.isfinite(hardware.speed),
-            60 * rig.attention.repeat_min,
-        )
+        self.subject = subject_of(path, rig, folder if real else None, hardware.speed)
         self._sounder = Sounder() if self.subject.sound else None
         self._messenger = self._pinger = self._page = None
         self._recent = recent.RecentCurrents(len(rig.names))
@@ -57,7 +64,9 @@ class Annunciator:
             self._outputs.stay_on_closing = True  # if the recorder fails, the watchdog must bark
         self._reassured_at = time.monotonic()
         # Word of an alarm may have been lost with the recorder that raised it.
-        self._reminded_at = -math.inf if needs_somebody(test) else time.monotonic()
+        fresh = [a for a in test.alarms.unacknowledged if a.raised_s > test.last_s - _UNSENT_S]
+        lost = any(alarm.position or alarm.urgency > FAULT_URGENCY for alarm in fresh)
+        self._reminded_at = -math.inf if lost else time.monotonic()
 
     @property
     def mute(self) -> bool:
@@ -92,7 +101,7 @@ class Annunciator:
     def tell(self, text: str, urgency: int = FAULT_URGENCY) -> None:
         """Send a message with the clock time, if this test sends any."""
         if self._messenger:
-            clock = wording.clock_at(self._test, self._test.last_s)
+            clock = wording.clock_text(self._test, local_now())
             self._messenger.send(phrase("message", text=text, clock=clock), urgency)
 
     def follow(self, saved: int) -> None:
@@ -120,20 +129,23 @@ class Annunciator:
             text = phrase(key, time=hms(test.last_s), saved=saved)
             self.tell(f"{text} {wording.situation(test, self._measured_kv)}", urgency=0)
 
-    def stop(self) -> None:
-        """Leave the lines and the status page as a test with no recorder needs them."""
+    def leave_the_lines(self) -> None:
+        """Set the lines as a test with no recorder needs them."""
         if self._outputs:
             self._outputs.set(active_lines(self._test))
             self._outputs.stay_on_closing = stay_when_stopped(self._test)
+
+    def stop(self) -> None:
+        """Stop saying to the outside that the test is being recorded."""
         if self._pinger:
             self._pinger.close()
         if self._page:
             self._page.stop()
 
-    def close(self) -> None:
+    def close(self, say: Callable[[str], None]) -> None:
         """Let the last messages, and the last page, leave."""
-        if self._messenger:
-            self._messenger.close()
+        if self._messenger and (count := self._messenger.close()):
+            say(phrase("not sent", count=count))
         if self._page:
             self._page.close()
 

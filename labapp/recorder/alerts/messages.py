@@ -15,7 +15,7 @@ _RETRY_S = 30.0
 _LOOK_S = 2.0  # at the address file
 _LAST_WORDS_S = 8.0
 _MOST_OWED = 100  # beyond that, the oldest of the least urgent are dropped
-_TRIES_TO_SEVERAL = 3
+_SEVERAL_BACK_OFF = 4  # where a retry may repeat itself to some, each wait is so much longer
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class _Courier(threading.Thread):
         self._recipient, self._title = recipient, title[: recipient.most_letters // 4]
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._owed: list[Message] = []
-        self._failures = 0
+        self._put_off: dict[Message, tuple[float, float]] = {}  # until when, and for how long
         self.failing = self.closing = False
 
     def give(self, messages: list[Message]) -> None:
@@ -55,7 +55,7 @@ class _Courier(threading.Thread):
             self._wake.wait(_RETRY_S)
             self._wake.clear()
             last_round = self.closing
-            while self._owed and self._send_some():
+            while self._due() and self._send_some():
                 pass
 
     def _send_some(self) -> bool:
@@ -68,15 +68,28 @@ class _Courier(threading.Thread):
         if not sent and (png or len(batch) > 1) and not recipient.is_several:
             batch = batch[:1]  # the picture, or the length, may be what it does not take
             sent = deliver(recipient, self._title, self._body(batch))
-        self.failing, self._failures = not sent, 0 if sent else self._failures + 1
-        if sent or (recipient.is_several and self._failures % _TRIES_TO_SEVERAL == 0):
-            with self._lock:
+        self.failing = not sent
+        with self._lock:
+            if sent:
                 self._owed = [message for message in self._owed if message not in batch]
+                self._put_off.clear()  # all of them take messages again
+            elif recipient.is_several:
+                self._put_off = {m: self._put_off[m] for m in self._owed if m in self._put_off}
+                for message in batch:
+                    wait_s = self._put_off.get(message, (0, 0))[1] * _SEVERAL_BACK_OFF or _RETRY_S
+                    self._put_off[message] = (time.monotonic() + wait_s, wait_s)
         return sent
 
-    def _next_batch(self) -> list[Message]:
+    @property
+    def owed(self) -> list[Message]:
         with self._lock:
-            first, *rest = sorted(self._owed, key=lambda message: -message.urgency)
+            return list(self._owed)
+
+    def _due(self) -> list[Message]:
+        return [m for m in self.owed if self._put_off.get(m, (0, 0))[0] <= time.monotonic()]
+
+    def _next_batch(self) -> list[Message]:
+        first, *rest = sorted(self._due(), key=lambda message: -message.urgency)
         batch = [first]
         for message in rest:
             if len(self._body([*batch, message])) >= self._room:
@@ -125,13 +138,18 @@ class Messenger:
             _keep_within_bounds(self._new)
         self._wake.set()
 
-    def close(self) -> None:
-        """Give the last messages a moment to leave."""
+    def close(self) -> int:
+        """Give the last messages a moment to leave. Return how many have not."""
         deadline, self._closing = time.monotonic() + _LAST_WORDS_S, True
         self._wake.set()
         self._thread.join(_LAST_WORDS_S)
         for courier in [each for own in list(self._couriers.values()) for each in own]:
             courier.join(max(deadline - time.monotonic(), 0))
+        return len({*self._new, *(m for a in list(self._couriers) for m in self._owed_to(a))})
+
+    def _owed_to(self, address: str) -> list[Message]:
+        owed = [message for each in self._couriers.get(address, ()) for message in each.owed]
+        return list(dict.fromkeys([*self._unserved.get(address, []), *owed]))
 
     def _run(self) -> None:
         while True:
@@ -149,12 +167,15 @@ class Messenger:
             return  # the messages wait for the file
         with self._lock:
             new, self._new = self._new, []
+        inherited: list[Message] = []  # by a new address, which may be an old one put right
         for gone in {*self._couriers, *self._unserved} - set(addresses):
+            inherited += self._owed_to(gone)
             self._dismiss(gone)
             self._couriers.pop(gone, None)
             self._unserved.pop(gone, None)
         for address in dict.fromkeys(addresses):
-            owed = [*self._unserved.get(address, []), *new]
+            earlier = self._unserved.get(address, []) if address in self._couriers else inherited
+            owed = [*dict.fromkeys(earlier), *new]
             if not self._couriers.get(address):
                 self._couriers[address] = [_Courier(r, self._title) for r in recipients(address)]
                 for courier in self._couriers[address]:

@@ -79,7 +79,7 @@ def snapshot(
         f"{test.rig.name if test.rig else ''}: {name}",
         test.header.origin == "simulated",
         time.time(),
-        f"{test.wall_clock.text(local_now())} {test.wall_clock.zone}",
+        wording.clock_text(test, local_now()),
         test.ended,
         notice,
         {

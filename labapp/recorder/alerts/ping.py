@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,8 +23,10 @@ def is_web_address(address: str) -> bool:
 def ping(address: str) -> bool:
     """Fetch an address, and return whether it answered that it was fine."""
     if is_web_address(address):
-        with suppress(Exception), urllib.request.urlopen(address, timeout=_TIMEOUT_S):
-            return True
+        import requests
+
+        with suppress(Exception):  # its text may quote the address
+            return requests.get(address, timeout=_TIMEOUT_S).ok
     return False
 
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 # Under Discord's 2,000 even for a service that takes more, since that may be a relay.
 _MOST_LETTERS = 1900
 _MARKUP_ROOM = 0.9  # a service may count the escapes that its markup adds
-_RECIPIENT_LISTS = ("targets", "channels", "topics")  # what Apprise's services call them
+_RECIPIENT_LISTS = ("targets", "channels", "topics", "rooms", "users")  # as Apprise names them
+_ANSWER_S = 30.0  # a service that is merely slow has taken the message, and must not get it again
 
 
 class Recipient(NamedTuple):
@@ -30,9 +31,18 @@ def _services(address: str) -> Any:
     return apprise.Apprise(address)
 
 
-def _targets(service: Any) -> list[Any]:
-    lists = (getattr(service, name, None) for name in _RECIPIENT_LISTS)
-    return next((each for each in lists if isinstance(each, list) and len(each) > 1), [])
+def _targets(service: Any) -> list[tuple[list[Any], Any]]:
+    """Return each of a service's recipients, with the list that it is in."""
+    lists = [
+        each for name in _RECIPIENT_LISTS if isinstance(each := getattr(service, name, 0), list)
+    ]
+    if lists and lists[0]:  # a copy would go with every recipient's own e-mail
+        for name in ("cc", "bcc"):
+            if isinstance(copies := getattr(service, name, None), set):
+                named = isinstance(lists[0][0], tuple)
+                lists[0] += [(False, each) if named else each for each in sorted(copies)]
+                copies.clear()
+    return [(own, target) for own in lists for target in own]
 
 
 def recipients(address: str) -> list[Recipient]:
@@ -42,8 +52,10 @@ def recipients(address: str) -> list[Recipient]:
         for number, service in enumerate(_services(address)):
             letters = min(round(_MARKUP_ROOM * service.body_maxlen), _MOST_LETTERS)
             whole = Recipient(address, number, None, letters, bool(service.attachment_support))
-            each = [whole._replace(target=n) for n in range(len(_targets(service)))]
-            found += each or [whole._replace(is_several=len(service) > 1)]
+            if (count := len(_targets(service))) > 1:
+                found += [whole._replace(target=n) for n in range(count)]
+            else:
+                found.append(whole._replace(is_several=len(service) > 1))
     return found
 
 
@@ -55,7 +67,11 @@ def deliver(recipient: Recipient, title: str, body: str, png: bytes | None = Non
         service = _services(recipient.address)[recipient.service]
         if recipient.target is not None:
             targets = _targets(service)
-            targets[:] = [targets[recipient.target]]
+            for own, _ in targets:
+                own.clear()
+            own, target = targets[recipient.target]
+            own.append(target)
+        service.socket_read_timeout = max(service.socket_read_timeout, _ANSWER_S)
         picture = None
         if png:
             picture = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "last-hour.png"

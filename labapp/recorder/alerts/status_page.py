@@ -2,6 +2,7 @@
 
 import logging
 import math
+import platform
 import re
 import threading
 import time
@@ -29,9 +30,11 @@ _PLOTS_S = {"The last hour": 3600, "The last 24 hours": recent.KEPT_S}
 log = logging.getLogger(__name__)
 
 
-def page_file(rig: Rig) -> Path:
+def page_file(rig: Rig, simulated: bool) -> Path:
     """Return where a rig's page is. Its name stays from test to test, for a bookmark."""
-    name = re.sub(r"\W+", "-", rig.name.lower())[:60].strip("-")
+    # Two chambers may share a folder, and have kept the example's name.
+    words = (rig.name[:60], platform.node()[:30], "simulated" if simulated else "")
+    name = re.sub(r"\W+", "-", " ".join(words).lower()).strip("-")
     return Path(rig.attention.status_folder or "") / f"status-{name}.html"
 
 
@@ -48,16 +51,12 @@ class StatusPage:
     def __init__(
         self, path: Path, rig: Rig, test: TestState, currents: recent.RecentCurrents
     ) -> None:
-        self._name, self._file, self._test, self._currents = (
-            path.name,
-            page_file(rig),
-            test,
-            currents,
-        )
+        self._name, self._test, self._currents = path.name, test, currents
+        self._file = page_file(rig, test.header.origin == "simulated")
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self._asked_at = self._drawn_at = -math.inf
         self._written_at, self._error = time.monotonic(), ""
-        self._events, self._alarms = 0, 0
+        self._events, self._alarms, self._stopped = 0, 0, False
         self._measured_kv: float | None = None
         self._thread = threading.Thread(target=self._run, name="status page", daemon=True)
         self._thread.start()
@@ -65,19 +64,22 @@ class StatusPage:
     @property
     def trouble(self) -> Cause | None:
         """Why the page is out of date, if it is."""
-        if time.monotonic() - self._written_at < _EVERY_S + _PATIENCE_S:
+        if self._stopped or time.monotonic() - self._written_at < _EVERY_S + _PATIENCE_S:
             return None
         return cause(Why.PAGE_FAILED, error=self._error)
 
     def follow(self, measured_kv: float | None) -> None:
         """Have the page rewritten if it is time to."""
         self._measured_kv = measured_kv
+        if self._stopped:
+            return
         wait_s = _EVERY_S if len(self._test.events) == self._events else _LEAST_SPACING_S
         if time.monotonic() - self._asked_at >= wait_s and self._jobs.empty():
             self._ask(recording=True)
 
     def stop(self) -> None:
         """Have it say that nothing is being recorded."""
+        self._stopped = True
         self._ask(recording=False)
 
     def close(self) -> None:
@@ -125,3 +127,11 @@ class StatusPage:
             self._error = f"{self._file.parent}: {error.strerror}"
         else:
             self._written_at, self._error = time.monotonic(), ""
+
+
+def write_last_page(path: Path, test: TestState) -> None:
+    """Say on the page that a test has ended, if that happened with no recorder."""
+    if test.rig and test.rig.attention.status_folder:
+        page = StatusPage(path, test.rig, test, recent.RecentCurrents(len(test.positions)))
+        page.stop()
+        page.close()

@@ -1,14 +1,16 @@
 """What a message says. The most important words come first, since a service may cut it short."""
 
+from datetime import datetime
+
 from labapp.core import hms
 from labapp.testlog import Alarm, AlarmName, TestState
 from labapp.testlog.headlines import headline
 from labapp.testlog.sentences import phrase
 
 
-def clock_at(test: TestState, time_s: float) -> str:
-    """Return the lab's clock at a test time, with its zone."""
-    return f"{test.wall_clock.text(test.wall_clock.at(time_s))} {test.wall_clock.zone}"
+def clock_text(test: TestState, moment: datetime | None) -> str:
+    """Return a moment by the lab's clock, with its zone."""
+    return f"{test.wall_clock.text(moment)} {test.wall_clock.zone}"
 
 
 def subject(test: TestState, position: int, time_s: float) -> str:
@@ -49,7 +51,7 @@ def of_alarm(test: TestState, alarm: Alarm, measured_kv: float | None) -> str:
         who=who,
         name=alarm.name.upper(),
         time=hms(alarm.raised_s),
-        clock=clock_at(test, alarm.raised_s),
+        clock=clock_text(test, test.wall_clock.at(alarm.raised_s)),
         text=alarm.event.text,
     )
     return f"{text}\n{situation(test, measured_kv, alarm.position)}"
