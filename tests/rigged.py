@@ -40,7 +40,8 @@ def ni_rig(folder, extra="", **replacements):
 def control(file, **settings):
     """Set `speed`, `unplugged`, `clock_s` (added to the wall clock), or a fault by its name.
 
-    The faults are `hang_forecaster`, `hang_loop`, `hang_driver`, `stall_disk` and `crash`.
+    The faults are `hang_forecaster`, `hang_loop`, `hang_driver`, `hang_opening`, `stall_disk`
+    and `crash`.
     """
     draft = file.with_suffix(".draft")
     draft.write_text(json.dumps(settings))
@@ -70,11 +71,11 @@ def main():
 
     from fake_daqmx import FakeDaqmx
     from labapp.monitor.forecast import Forecaster
-    from labapp.recorder import desk, monitoring
+    from labapp.recorder import desk, monitoring, pulse
     from labapp.session import Journal
     from labapp_drivers.ni import DaqSource
 
-    monitoring.PATIENCE_S = 2.0
+    monitoring.PATIENCE_S, pulse._DRIVER_PATIENCE_S = 2.0, 4.0
 
     def before(owner, name, action):
         def call(*arguments, real=getattr(owner, name)):  # noqa: B008
@@ -99,6 +100,7 @@ def main():
         (Forecaster, "feed", "hang_forecaster"),
         (desk.CommandDesk, "answer", "hang_loop"),
         (DaqSource, "read", "hang_driver"),
+        (DaqSource, "open", "hang_opening"),
         (Journal, "commit", "stall_disk"),
         (os, "fsync", "stall_disk"),
     ):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -57,6 +58,7 @@ def run(arguments: Sequence[str]) -> int:
         if not isinstance(error, UserError):
             raise
         message = str(error)
+    message = re.sub(r"(\S{400})\S+", r"\1…", message)  # it may quote what was given
     print(f"labapp: {message}", file=sys.stderr)
     return 2
 

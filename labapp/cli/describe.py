@@ -9,6 +9,7 @@ from labapp.cli.output import print_table, remark
 from labapp.core import Flag, hms
 from labapp.recorder.client import phase_of
 from labapp.recorder.locks import is_recording, recorder_pid
+from labapp.recorder.status import read_status
 from labapp.session import Summary, open_session
 from labapp.session.reader import how_to_recover
 from labapp.testlog import Phase
@@ -31,6 +32,11 @@ def session(path: Path) -> dict[str, Any]:
         if opened.lack:
             remark(f"{path} may hold less than was recorded: {opened.lack}. {how_to_recover(path)}")
     phase = phase_of(test, not test.ended and is_recording(path))
+    status = read_status(path) if is_recording(path) else None
+    if held := status.held.count if status and status.held else 0:
+        remark(
+            f"The recorder holds {held:,} more records in memory. This lacks them and their alarms."
+        )
     channels = [
         _channel(name, "mA", summary, n, test.flashovers.times_s(n + 1))
         | {"last_clipped": bool(clipped[:, n].any())}
@@ -43,6 +49,7 @@ def session(path: Path) -> dict[str, Any]:
         "started": header.started and header.started.isoformat(timespec="seconds"),
         "source": header.source,
         "records": count,
+        "records_in_memory": held,
         "interval_s": header.interval_s,
         "duration_s": test.end_s,
         "energised_s": test.energised_s,

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 
 from labapp.recorder.link import DETACHED
 
@@ -31,6 +32,13 @@ class DetachedProcess:
     def running(self) -> bool:
         """Whether it has yet to exit."""
         return self.process.poll() is None
+
+    def abandon(self) -> None:
+        """Kill it. One that waits for a dead disk does not go at once, so do not wait long."""
+        self.process.kill()
+        self._errors.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
 
     def complaint(self) -> str:
         """Wait for it to exit. Return what it said if it failed, and otherwise nothing."""

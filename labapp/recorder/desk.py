@@ -7,7 +7,7 @@ from pathlib import Path
 from labapp.core import UserError, local_now
 from labapp.recorder import mailbox
 from labapp.recorder.logkeeper import LogKeeper
-from labapp.testlog import Entry, Phase
+from labapp.testlog import Entry
 from labapp.testlog.commands import Command, End, Pause, read_command
 from labapp.testlog.decisions import decide
 from labapp.testlog.events import Refused
@@ -58,7 +58,7 @@ class CommandDesk:
         stale = command.given_at < self._opened_at and not _somebody_waits_for(command)
         if stale and isinstance(command, Pause | End):
             raise UserError("It was meant for an earlier recorder, and would stop this one.")
-        self._act(command, decide(command, test, Phase.RECORDING, now_s))
+        self._act(command, decide(command, test, test.phase, now_s))
 
 
 def _somebody_waits_for(command: Command) -> bool:

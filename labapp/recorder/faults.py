@@ -1,5 +1,6 @@
 """Turning what is wrong now into alarms that are raised once and cleared once."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from labapp.monitor.pipeline import Monitor
@@ -8,12 +9,19 @@ from labapp.testlog.codes import FAULTS_IN_RECORDS
 from labapp.testlog.entries import Unshelved
 from labapp.testlog.events import Cleared, Fault, StateChanged, VoltageChanged
 
+_STOPPED_S = 3.0
 _THE_MONITORS = (AlarmName.FORECASTER, *FAULTS_IN_RECORDS)
 
 
-def fault_changes(test: TestState, troubles: Mapping[str, Cause | None]) -> list[Event]:
-    """Return the events that bring the alarm list into line with each part's trouble."""
-    now_s, found = test.last_s, {name: why for name, why in troubles.items() if why}
+def fault_changes(
+    test: TestState, troubles: Mapping[str, Cause | None], present_s: float
+) -> list[Event]:
+    """Return the events that bring the alarm list into line with each part's trouble.
+
+    They are dated by the last record, unless records have stopped coming.
+    """
+    now_s = test.last_s if present_s - test.last_s < _STOPPED_S else float(math.floor(present_s))
+    found = {name: why for name, why in troubles.items() if why}
     raised = [
         Fault(time_s=now_s, fault=name, causes=(why,))
         for name, why in found.items()

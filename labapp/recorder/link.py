@@ -63,6 +63,6 @@ class Link:
         threading.Thread(target=read, name="supervisor", daemon=True).start()
 
     def report(self, **values: object) -> None:
-        """Tell the supervisor of the `subject`, a `pulse`, or that recording is `over`."""
+        """Tell the supervisor its `subject`, a `pulse`, or that it is `recording` or `over`."""
         with suppress(OSError):
             os.write(1, PREFIX + json.dumps(values).encode() + b"\n")

@@ -11,7 +11,7 @@ from labapp.recorder.acquisition.thread import Acquisition
 from labapp.recorder.alerts.annunciator import Annunciator
 from labapp.recorder.desk import CommandDesk
 from labapp.recorder.faults import fault_changes, shelves_run_out
-from labapp.recorder.link import DRIVER_HUNG, Link
+from labapp.recorder.link import DRIVER_HUNG
 from labapp.recorder.logkeeper import LogKeeper, Report
 from labapp.recorder.monitoring import MonitorKeeper
 from labapp.recorder.opening import HAD_ADDRESSES, OpenHardware, TakenSession
@@ -46,19 +46,19 @@ class Recorder:
         checkpoints: Checkpoints,
         report: Report,
         requests: StopRequests,
-        link: Link | None,
+        pulse: Pulse,
     ) -> None:
         path = session.path
         self._session, self._hardware, self._checkpoints = session, hardware, checkpoints
-        self._report, self._pulse = report, Pulse(path, link)
+        self._report, self._pulse = report, pulse
         self._inbox: SimpleQueue[Records | Batch | Event] = SimpleQueue()
         self._test = test = session.journal.state()
-        self._store = Store(path, session.journal, test.events)
+        self._capturer = Capturer(path, hardware.rig.storage)
+        self._store = Store(path, session.journal, test.events, self._capturer)
         self._disk = DiskWatch(path, hardware.rig)
         self.annunciator = Annunciator(path, hardware, test)
         self._keeper = LogKeeper(test, self._store, self.annunciator, report, self._react)
         self._desk = CommandDesk(path, self._keeper, self._act)
-        self._capturer = Capturer(path, hardware.rig.storage)
         self._acquisition = Acquisition(hardware, self._capturer, self._inbox.put)
         self._monitor = MonitorKeeper(path, self._store, self._inbox.put)
         self._status = StatusWriter(path)
@@ -71,8 +71,8 @@ class Recorder:
 
     def run(self) -> TestState:
         """Record until the test ends, is paused, or the system stops it."""
-        self._keeper.log(*self._hardware.events)
-        self._pulse.begin(self.annunciator.subject)
+        self._keeper.take(Batch({}, list(self._hardware.events), dict(self._hardware.notes)))
+        self._pulse.watch(self.annunciator.subject)
         self._desk.answer(self._hardware.first_s)  # what was left for an earlier recorder
         self._acquisition.wanted = plan.records_wanted(self._test, self._store.saved)
         self._follow_plan()
@@ -82,17 +82,18 @@ class Recorder:
             self._step()
             self._stopping.listen()
             now_s = max(self._acquisition.now_s(), self._test.last_s)
-            if not self._stopping.has_begun:  # then whoever sent a command finds the test stopped
+            # Only a new process gets out of a driver, and it would not have what is held here.
+            leaving = self._acquisition.hangs and self._store.finished
+            leaving &= not self._stopping.has_begun
+            if not (self._stopping.has_begun or leaving):  # or a command would be lost
                 self._desk.answer(now_s)
                 self._procedure.follow(self._monitor.judged_until_s)
-            self._keeper.log(*fault_changes(self._test, self._troubles()))
+            self._keeper.log(*fault_changes(self._test, self._troubles(), now_s))
             self._keeper.log(*shelves_run_out(self._test, now_s))
             self._follow_plan()
             self._monitor.replace_if_failed()
             self._keep_files()
-            # Only a new process gets out of a driver, and it would not have what is held here.
-            driver_hung = self._acquisition.hangs and self._store.finished
-            self._pulse.beat(DRIVER_HUNG if driver_hung else "")
+            self._pulse.beat(DRIVER_HUNG if leaving else "")
         self._pulse.rest()
         self._finish()
         return self._test
@@ -107,10 +108,11 @@ class Recorder:
             times = {"time_s": last_s, "entered_s": last_s if word.by else None}
             self._keeper.log(word.model_copy(update=times))
             self.annunciator.tell(phrase("recording stopped", why=word.text))
-        self._capturer.close()
-        self._wait_for_the_disk()
-        self._store.close()
         self.annunciator.stop()
+        self._wait_for_the_disk()
+        self._capturer.close()
+        self._store.close()
+        self.annunciator.leave_the_lines()
 
     def _step(self) -> None:
         items = drain(self._inbox, _POLL_S)
@@ -169,6 +171,7 @@ class Recorder:
             self._store.repair(damage)
         if self._disk.look():
             self._store.make_reserve()
+            self._capturer.restore(wait=False)
             mailbox.make_spares(self._session.path)
         if self._had_addresses != self.annunciator.has_addresses:
             self._had_addresses = not self._had_addresses
@@ -177,14 +180,15 @@ class Recorder:
     def _troubles(self) -> dict[str, Cause | None]:
         """Return what is wrong now with each part, by the name of its alarm."""
         outputs = self._hardware.outputs
+        checkpoint_error = "" if self._store.error else self._checkpoints.error  # that says it all
         troubles: dict[str, Cause | None] = {
             AlarmName.RECORDER_STOPPED: self._stopping.by_system,
             AlarmName.STEP_DUE: self._procedure.call,
-            AlarmName.NO_DATA: self._acquisition.trouble,
+            AlarmName.NO_DATA: self._acquisition.trouble or self._still_no_data(),
             AlarmName.DISK_FULL: _failure(Why.DISK_FULL, self._store.error),
             AlarmName.DAMAGE: self._store.damage,
             AlarmName.DISK_SPACE: self._disk.trouble,
-            AlarmName.CHECKPOINT: _failure(Why.CHECKPOINT_FAILED, self._checkpoints.error),
+            AlarmName.CHECKPOINT: _failure(Why.CHECKPOINT_FAILED, checkpoint_error),
             AlarmName.SECOND_COPY: _failure(Why.COPY_FAILED, self._checkpoints.copy_error),
             AlarmName.OUTPUTS: _failure(Why.OUTPUTS_FAILED, outputs.trouble if outputs else ""),
             AlarmName.MONITOR: self._monitor.trouble,
@@ -194,6 +198,15 @@ class Recorder:
             name = f"{quantity.replace('_', ' ')} meter"
             troubles[name] = _failure(Why.METER_FAILED, meter.trouble())
         return troubles
+
+    def _still_no_data(self) -> Cause | None:
+        """An earlier recorder's alarm stands until a record has come."""
+        alarm = self._test.alarms.find(AlarmName.NO_DATA)
+        return (
+            alarm.event.causes[0]
+            if alarm and alarm.event.causes and not self._acquisition.latest
+            else None
+        )
 
     def _show(self) -> None:
         """Sound the alarms, and tell the window."""
@@ -215,6 +228,8 @@ class Recorder:
                     f"{self._store.held:,} records could not be saved: {self._store.error}."
                 )
             time.sleep(_POLL_S)
+            if self._store.error:
+                self._desk.answer(self._test.last_s)
             self._keeper.log()
             self._show()
 

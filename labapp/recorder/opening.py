@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -82,6 +82,7 @@ class OpenHardware:
     absent: str = ""  # why the device is not open yet; `stream` is then only what is expected
     had_addresses: bool = False
     training: bool = False
+    notes: Mapping[str, str] = field(default_factory=dict)  # to save with the first events
 
     @property
     def real_time(self) -> bool:
@@ -104,6 +105,7 @@ def open_new(request: Request, stack: ExitStack) -> tuple[OpenHardware, TakenSes
     """Open the hardware, and only then make the session, so that a failed start leaves nothing."""
     refuse_existing(request.path)
     rig, sheet = planned(request.rig or load_rig(), request.sheet or Sheet(), request.procedure)
+    rig = rig.with_absolute_folders()
     if request.training and not (request.procedure and rig.source == "simulated"):
         raise UserError("Training needs a procedure, and the simulated chamber.")
     refuse_simulator_options(request, rig)

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from itertools import takewhile
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -12,12 +13,14 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from labapp.core import UserError
+from labapp.recorder.alerts.status_page import write_last_page
 from labapp.recorder.children import DetachedProcess
 from labapp.recorder.client import phase_of
 from labapp.recorder.link import DETACHED, Link
 from labapp.recorder.logkeeper import Report
 from labapp.recorder.loop import Recorder
 from labapp.recorder.opening import OpenHardware, Request, TakenSession, open_journal, open_new
+from labapp.recorder.pulse import Pulse
 from labapp.recorder.resuming import open_resumed
 from labapp.recorder.sealing import remove_journal, write_last_checkpoint
 from labapp.recorder.storage.checkpoints import Checkpoints
@@ -37,10 +40,13 @@ def record(
 
     `report` is given the number of records that are safe on disk, and the new events.
     """
-    path = request.path
+    if request.path.is_symlink():
+        request = replace(request, path=request.path.resolve())
+    path, pulse = request.path, Pulse(request.path, link)
+    pulse.start()
     with ExitStack() as last_words, ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
-        hardware, session = _open(request, stack)
+        hardware, session = _open(request, stack, pulse)
         session.lock.show_presence()
         stack.enter_context(_logging_to(journal_folder(path) / LOG_NAME))
         test = session.journal.state()
@@ -50,9 +56,11 @@ def record(
         if hardware:
             if not hardware.stream.simulated:
                 stack.enter_context(_awake())
-            recorder = Recorder(session, hardware, checkpoints, report, requests, link)
-            last_words.callback(recorder.annunciator.close)  # with the session free again
+            recorder = Recorder(session, hardware, checkpoints, report, requests, pulse)
+            last_words.callback(recorder.annunciator.close, report.say)  # once it is free
             test = recorder.run()
+        elif test.ended:
+            write_last_page(path, test)
         session.journal.close()
         if not (link and link.orphaned) or test.ended:  # an orphan makes way for its successor
             write_last_checkpoint(path, checkpoints, seal=test.ended)
@@ -64,7 +72,8 @@ def record(
         if checkpoints.copy_error:
             log.error("No second copy: %s", checkpoints.copy_error)
             report.say(f"The second copy is not up to date: {checkpoints.copy_error}")
-        stack.close()
+        with pulse.in_the_driver():
+            stack.close()
         if test.ended:
             remove_journal(path)
         elif link and link.orphaned and os.environ.get(DETACHED) and test.phase is Phase.RECORDING:
@@ -72,7 +81,9 @@ def record(
     return phase_of(test, has_recorder=False)
 
 
-def _open(request: Request, stack: ExitStack) -> tuple[OpenHardware | None, TakenSession]:
+def _open(
+    request: Request, stack: ExitStack, pulse: Pulse
+) -> tuple[OpenHardware | None, TakenSession]:
     """With no hardware, only the last checkpoint is left to do."""
     try:
         if not request.resume:
@@ -81,7 +92,7 @@ def _open(request: Request, stack: ExitStack) -> tuple[OpenHardware | None, Take
         phase = session.journal.state().phase
         if phase is Phase.ENDED or (phase is Phase.PAUSED and request.restarted):
             return None, session
-        return open_resumed(request, session.journal, stack), session
+        return open_resumed(request, session.journal, stack, pulse), session
     except sqlite3.Error as error:
         raise UserError(
             f"Cannot write the journal of {request.path}: {error}. Is the disk full?"

@@ -1,20 +1,23 @@
 """The recorder's sign of life, and its own view of why its main loop stands still."""
 
 import logging
+import math
 import os
 import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from labapp.recorder.link import DISK_STALLED, HUNG, Link, Subject
+from labapp.recorder.link import DISK_STALLED, DRIVER_HUNG, HUNG, Link, Subject
 from labapp.session import journal_folder
 
 _EVERY_S = 0.25
 _HUNG_AFTER_PULSES = 16  # 4 s; counted, so that a PC which has been asleep is not taken for hung
 _SLOW_DISK_S = 0.5
+_DRIVER_PATIENCE_S = 30.0  # a chassis on the network can be slow to find
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +30,18 @@ class Pulse(threading.Thread):
         super().__init__(name="pulse", daemon=True)
         self._file, self._link = journal_folder(path) / "probe", link
         self._probe: threading.Thread | None = None
-        self._missed, self._finding, self._watching = 0, "", True
+        self._missed, self._finding, self._watching = 0, "", False
+        self._driver_due_at = math.inf
 
-    def begin(self, subject: Subject) -> None:
-        """Have the supervisor restart this recorder from now on."""
+    def report(self, **values: object) -> None:
+        """Tell the supervisor, if there is one."""
         if self._link:
-            self._link.report(subject=subject)
-            self.start()
+            self._link.report(**values)
+
+    def watch(self, subject: Subject) -> None:
+        """The main loop begins. Have the supervisor restart this recorder from now on."""
+        self._missed, self._watching = 0, True
+        self.report(subject=subject, recording=True)
 
     def beat(self, finding: str = "") -> None:
         """The main loop has come round, perhaps with a finding of its own."""
@@ -42,13 +50,22 @@ class Pulse(threading.Thread):
     def rest(self) -> None:
         """The main loop is over. What follows may take long, as sealing does."""
         self._watching = False
-        if self._link:
-            self._link.report(over=True)
+        self.report(over=True)
+
+    @contextmanager
+    def in_the_driver(self) -> Iterator[None]:
+        """Open or close the device, and be killed if that does not come back."""
+        self._driver_due_at = time.monotonic() + _DRIVER_PATIENCE_S
+        try:
+            yield
+        finally:
+            self._driver_due_at = math.inf
 
     def run(self) -> None:
         while self._link:
             self._missed += 1
-            self._link.report(pulse=self._diagnosis() if self._watching else "")
+            hung = DRIVER_HUNG if time.monotonic() > self._driver_due_at else ""
+            self.report(pulse=self._diagnosis() if self._watching else hung)
             time.sleep(_EVERY_S)
 
     def _diagnosis(self) -> str:

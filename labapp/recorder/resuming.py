@@ -1,12 +1,13 @@
 """Taking up a test that was paused or cut short."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from labapp.core import UserError, hms, local_now
 from labapp.recorder.acquisition.clocks import clock_now
+from labapp.recorder.alerts.annunciator import subject_of
 from labapp.recorder.alerts.lines import active_lines
 from labapp.recorder.opening import (
     HAD_ADDRESSES,
@@ -19,6 +20,7 @@ from labapp.recorder.opening import (
     open_hardware,
     refuse_simulator_options,
 )
+from labapp.recorder.pulse import Pulse
 from labapp.rig import Calibration, Rig
 from labapp.session import Journal
 from labapp.testlog import AlarmName, Cause, Event, Phase, TestState, Why, cause
@@ -28,7 +30,9 @@ from labapp.testlog.procedure.planning import planned
 from labapp_drivers import Stream
 
 
-def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHardware:
+def open_resumed(
+    request: Request, journal: Journal, stack: ExitStack, pulse: Pulse
+) -> OpenHardware:
     """Carry on after the last record. The time that has passed since becomes a gap."""
     header, test, count = journal.header, journal.state(), journal.counts()["records"]
     _refuse_shorter_plan(request, test, count)
@@ -40,13 +44,15 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
     # With another rig file, a device that will not open is more likely a mistake in that.
     expected = _expected_stream(rig, test) if rig == test.rig else None
     so_far = SoFar(count, lines, expected, attended=header.procedure is not None)
-    hardware = open_hardware(rig, calibration, folder, seed, speed, stack, so_far)
+    if not (request.rig or request.duration_s or request.energised_s):  # a restart has none
+        real = header.origin != "simulated"
+        pulse.report(subject=subject_of(request.path, rig, folder if real else None, speed))
+    with pulse.in_the_driver() if rig.source != "simulated" else nullcontext():
+        hardware = open_hardware(rig, calibration, folder, seed, speed, stack, so_far)
     if hardware.stream.simulated != (header.origin == "simulated"):
         raise UserError("A simulated and a real device cannot share a session. Check NI MAX.")
 
     journal.add_columns(hardware.example())
-    if folder.is_dir():
-        journal.commit({}, [], folder_notes(request.path, folder) | {"speed": str(speed)})
     events: list[Event] = []
     # An earlier resume may have got no record, and has logged its own gap.
     first_s = max([0.0, *(gap.time_s for gap in test.energised_clock.gaps)])
@@ -57,6 +63,8 @@ def open_resumed(request: Request, journal: Journal, stack: ExitStack) -> OpenHa
         events.append(Gap(from_s=from_s, time_s=first_s, causes=_why_stopped(test, request)))
     return replace(
         hardware,
+        notes={"speed": str(speed)}
+        | (folder_notes(request.path, folder) if folder.is_dir() else {}),
         first_s=first_s,
         events=(*events, *_opening_events(request, test, hardware, first_s)),
         training=request.training or journal.note(TRAINING) == "True",
@@ -87,6 +95,7 @@ def _rig(request: Request, test: TestState) -> Rig:
         )
     if request.rig:
         rig, _ = planned(request.rig, header.sheet, header.procedure)
+        rig = rig.with_absolute_folders()
     refuse_simulator_options(request, rig)
     if _wiring(rig) != _wiring(test.rig):
         raise UserError(
@@ -161,5 +170,5 @@ def _opening_events(
     waiting = [alarm.name for alarm in test.alarms.unacknowledged]
     if request.restarted and AlarmName.RECORDER_STOPPED not in waiting:
         why = _why_stopped(test, request)
-        events.append(Fault(time_s=test.last_s, fault=AlarmName.RECORDER_STOPPED, causes=why))
+        events.append(Fault(time_s=first_s, fault=AlarmName.RECORDER_STOPPED, causes=why))
     return events

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _POLL_S = 0.1
 # Silence is counted in polls, so that a PC which has been asleep is not taken for hung.
 _SILENT_POLLS = 50
-_STARTING_POLLS = 3000  # rebuilding the damaged journal of a 1,000 h test takes minutes
+_STARTING_POLLS = 1200  # a PC that has just booted is slow to load the libraries
+_STARTS = 3  # for a recorder that is killed before it has said what it is for
 _WAITS_S = (0, 0, 0, 1, 2, 5, 15, 30, 60)  # before each restart in a row; the last goes on
 _STEADY_S = 60.0  # a recorder that has run for so long begins a new row
 _REFUSED = 2  # the exit status with which a recorder has told the user what is wrong
@@ -45,11 +46,15 @@ class _Recorder:
             env=os.environ | {link.SUPERVISED: predecessor},
             creationflags=flags,
         )
-        self.subject: Subject | None = None  # known once it records
+        self.subject: Subject | None = None
         self.recording_since = math.inf
         self.over, self.finding, self.silent_polls = False, "", 0
         self._reader = threading.Thread(target=self._read, args=(printer,), daemon=True)
         self._reader.start()
+
+    @property
+    def is_recording(self) -> bool:
+        return self.recording_since < math.inf
 
     def ask_to_stop(self, by: str) -> None:
         assert self.process.stdin is not None
@@ -71,7 +76,9 @@ class _Recorder:
             self.finding = report.get("pulse", self.finding)
             self.over |= "over" in report
             if "subject" in report:
-                self.subject, self.recording_since = Subject(*report["subject"]), time.monotonic()
+                self.subject = Subject(*report["subject"])
+            if "recording" in report:
+                self.recording_since = time.monotonic()
 
 
 class _Supervisor:
@@ -96,19 +103,33 @@ class _Supervisor:
         predecessor, failures = link.FIRST, 0
         while True:
             recorder = _Recorder(command, predecessor, self._out)
-            hang = self._watch(recorder)
+            fate = self._watch(recorder) or _fate(recorder.process.returncode)
             status = recorder.wait()
             self._subject = recorder.subject or self._subject
-            if status == 0 or (status == _REFUSED and recorder.over) or not self._subject:
-                return status if status >= 0 else 128 - status  # a signal, as a shell gives it
+            starting = predecessor == link.FIRST and not recorder.is_recording
+            if status == 0 or (status == _REFUSED and (recorder.over or starting)):
+                return status
             if time.monotonic() - recorder.recording_since > _STEADY_S:
                 failures = 0
-            predecessor, failures = hang or _fate(status), failures + 1
+            failures += 1
+            if starting and not (self._subject and self.outcry.recorder_is_wanted()):
+                if not self._stopped_by:
+                    self._say_that_the_start_failed(fate)
+                if self._stopped_by or status > 0 or failures >= _STARTS:
+                    return status if status > 0 else 128 - status  # a signal, as a shell gives it
+                continue
+            if recorder.is_recording or predecessor == link.FIRST:
+                predecessor = fate  # and not why a restart has failed since
             wait_s, self._down = _WAITS_S[min(failures, len(_WAITS_S)) - 1], True
             if not self._stopped_by and self.outcry.recorder_is_wanted():
-                self.outcry.failed(predecessor, failures, wait_s)
+                self.outcry.failed(fate, failures, wait_s)
             if not self._wait(wait_s):
                 return self.outcry.gave_up(self._stopped_by)
+
+    def _say_that_the_start_failed(self, fate: str) -> None:
+        from labapp.testlog.sentences import phrase
+
+        self._err.say(f"labapp: {phrase('start failed', how=fate)}")
 
     def _watch(self, recorder: _Recorder) -> str:
         """Wait for it to exit. Kill it if it hangs, and then return how it hung."""
@@ -118,13 +139,18 @@ class _Supervisor:
                 return ""
             if by := self._requests.take():
                 recorder.ask_to_stop(by)
+                if self._stopped_by and not recorder.is_recording:  # asked twice, and not begun
+                    recorder.process.kill()
                 self._stopped_by = by
-            if recorder.subject:
-                self._subject, self._down = recorder.subject, False
+            self._subject = recorder.subject or self._subject
+            if recorder.is_recording:
+                self._down = False
                 if self._stopped_by == CTRL_C:  # the recorder asks first, and logs a pause
                     self._stopped_by = ""
             recorder.silent_polls += 1
-            if recorder.silent_polls > (_SILENT_POLLS if recorder.subject else _STARTING_POLLS):
+            if recorder.silent_polls > (
+                _SILENT_POLLS if recorder.is_recording else _STARTING_POLLS
+            ):
                 recorder.finding = link.HUNG
             if (finding := recorder.finding) in (link.HUNG, link.DRIVER_HUNG):
                 recorder.process.kill()

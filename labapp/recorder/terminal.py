@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from queue import Full, Queue
 
 CTRL_C = "SIGINT"
-_STOPPING_SIGNALS = (CTRL_C, "SIGTERM", "SIGHUP", "SIGBREAK")
+_STOPPING_SIGNALS = (CTRL_C, "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _SAME_REQUEST_S = 0.5  # a signal to all processes comes twice: directly, and from the supervisor
 
 

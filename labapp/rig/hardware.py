@@ -3,10 +3,19 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from labapp.rig.section import AnyCase, Positive, Section
+from labapp.rig.section import AnyCase, Section
 
+
+def _not_tiny(value: float) -> float:
+    if value < 1e-9:
+        raise ValueError("that is too small")
+    return value
+
+
+# Far beyond any rig, and within what a record can hold.
+Scale = Annotated[float, Field(gt=0, le=1e12), AfterValidator(_not_tiny)]
 _CELSIUS = {"C": (1.0, 0.0), "F": (5 / 9, -160 / 9), "K": (1.0, -273.15)}
 # For each quantity its column, and the factor and offset from each unit to the column's.
 _QUANTITIES: dict[str, tuple[str, dict[str, tuple[float, float]]]] = {
@@ -24,7 +33,7 @@ class Input(Section):
     """One analog input."""
 
     input: str = ""
-    range_v: Positive = 10.0
+    range_v: Scale = 10.0
 
     @field_validator("input")
     @classmethod
@@ -43,7 +52,7 @@ class Insulator(Input):
     """One position in the chamber."""
 
     name: str = Field(min_length=1, max_length=80)
-    shunt_ohm: Positive
+    shunt_ohm: Scale
 
     @property
     def nominal_scale(self) -> float:
@@ -53,7 +62,7 @@ class Insulator(Input):
 class Divider(Input):
     """The channel that measures the applied voltage."""
 
-    ratio: Positive
+    ratio: Scale
 
     @property
     def nominal_scale(self) -> float:

@@ -1,6 +1,7 @@
 """What a rig file can say. docs/rig.md explains each key."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -150,6 +151,16 @@ class Rig(Section):
         ):
             raise ValueError("daq.scan_order must list every input once, spelt the same way")
         return self
+
+    def with_absolute_folders(self) -> Self:
+        """Return it with folders that stay the same if a test is resumed from elsewhere."""
+
+        def fixed(section: Section, key: str) -> Section:
+            folder = getattr(section, key)
+            return section.model_copy(update={key: folder and str(Path(folder).absolute())})
+
+        storage, attention = fixed(self.storage, "copy_to"), fixed(self.attention, "status_folder")
+        return self.model_copy(update={"storage": storage, "attention": attention})
 
     @property
     def inputs(self) -> tuple[Input, ...]:

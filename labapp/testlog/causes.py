@@ -122,6 +122,7 @@ class Why(StrEnum):
     LOST_EVENTS = auto()
     LOST_CAPTURE = auto()
     LOST_UNKNOWN = auto()
+    OTHER_HISTORY = auto()
     # Changes of settings
     SETTING_CHANGED = auto()
     PARTS_CHANGED = auto()

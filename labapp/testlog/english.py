@@ -37,7 +37,7 @@ EVENTS: dict[str, str] = {
     Kind.CHECK: "{subject:word}: {why}",
     Kind.REFUSED: "A command that was left waiting was refused. {answer} It was: {command}",
     Kind.RECOVERED: (
-        "The session was recovered from damage: {found}. {why:|Nothing was lost.} The damaged "
+        "The session was recovered from damage: {found}. {why:|Nothing was lost.} Any damaged "
         "files are kept in {kept_in}."
     ),
     Kind.LOST: "This event was lost to damage.",
@@ -67,6 +67,8 @@ EVENTS: dict[str, str] = {
         " Nothing watches the insulators until it runs again. labapp is restarting it"
         "{wait_s:? in {wait_s} s}."
     ),
+    "start failed": "The recorder stopped while it was starting ({how:word}).",
+    "not sent": "Messages that could not be sent, and are given up: {count}.",
     "disk stalled": (
         "THE DISK DOES NOT ANSWER at {clock}. Records wait in memory, and no other alarm can be "
         "given until it does."
@@ -376,6 +378,10 @@ CAUSES: dict[Why, str] = {
     Why.LOST_FORECASTS: "Forecasts lost: {count:,.0f}, from {from_s:hms}.",
     Why.LOST_EVENTS: "Events lost: numbers {numbers}.",
     Why.LOST_CAPTURE: "Capture lost: {name}.",
+    Why.OTHER_HISTORY: (
+        "The .h5 file was of a copy of this test that had been carried on separately. It is kept "
+        "aside whole, and the test goes on from the journal."
+    ),
     Why.LOST_UNKNOWN: "Whatever had been recorded or entered after {from_s:hms} is lost.",
     Why.DURATION_REACHED: "The planned duration was reached.",
     Why.ENERGISED_REACHED: "The planned energised time was reached.",
@@ -482,6 +488,7 @@ WORDS: dict[str, str] = {
     "SIGTERM": "a shutdown or another program (SIGTERM)",
     "SIGHUP": "the closing of its terminal (SIGHUP)",
     "SIGBREAK": "the closing of its console, or Ctrl-Break",
+    "SIGQUIT": "Ctrl-\\ (SIGQUIT)",
     "SIGINT": "Ctrl-C",
     "SIGKILL": "it was killed",
     "SIGSEGV": "it crashed",

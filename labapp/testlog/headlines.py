@@ -40,6 +40,8 @@ def headline(test: TestState, position: int, live: bool = True) -> Headline:
     if alarm := _alarm_instead(test, position, state, unseen):
         name, why = alarm.name, alarm.event
     reason = why.text if why else ""
+    if why and not mount.replacement and Why.NEW_SPECIMEN in {c.code for c in why.causes}:
+        reason = ""  # that replacement has been withdrawn
     if why and test.energised_clock.voltage_on and _VOLTAGE_OFF & {c.code for c in why.causes}:
         reason = phrase("no current")  # it stopped with the voltage, but has not come back with it
     return Headline(state, name, reason, len(own), flowing)

@@ -154,6 +154,8 @@ def _verdict(
     unrecorded = verdict.verdict == "marked" and _is_unrecorded(verdict, command, test, phase)
     if verdict.happened_at and position:  # test time stood, but a specimen may have been changed
         at_s = max(test.last_s, test.mount_of(verdict).from_s)
+    elif unrecorded and command.at_s is None:
+        at_s = max(at_s, test.mounts(position)[-1].from_s)
     cases = [case for case in test.flashovers.cases if case.position in (0, position)]
     nearest = min(cases, key=lambda case: abs(case.at_s - at_s), default=None)
     if nearest and abs(nearest.at_s - at_s) <= _SAME_FLASHOVER_S:

@@ -10,6 +10,7 @@ from labapp.core import UserError, hms, local_now
 from labapp.formats.units import parse_duration, parse_test_time
 from labapp.recorder import client
 from labapp.recorder.locks import is_recording
+from labapp.recorder.status import read_status
 from labapp.session import has_journal, open_session
 from labapp.session.writer import copy_session
 from labapp.testlog import Alarm, Entry, TestState, decisions
@@ -49,10 +50,16 @@ def pause_needs_consent(path: Path, test: TestState) -> bool:
     return decisions.pause_needs_consent(test, client.phase_of(test, is_recording(path)))
 
 
+def held_records(path: Path) -> int:
+    """Return how many records a recorder holds in memory, because the disk has not taken them."""
+    status = read_status(path) if is_recording(path) else None
+    return status.held.count if status and status.held else 0
+
+
 def wait_until_stopped(path: Path) -> None:
-    """Wait for a recorder that has been told to stop. On a full disk it may go on for longer."""
+    """Wait for a recorder that has been told to stop, unless it must wait for a full disk."""
     deadline = time.monotonic() + _STOPPING_S
-    while is_recording(path) and time.monotonic() < deadline:
+    while is_recording(path) and time.monotonic() < deadline and not held_records(path):
         time.sleep(_POLL_S)
 
 

@@ -1,5 +1,6 @@
 """The window while things go wrong."""
 
+import shutil
 import signal
 import sys
 
@@ -17,6 +18,7 @@ if sys.platform != "linux":
 
 import resource
 
+import damages
 import faults
 
 LONG_MS = 60_000
@@ -94,6 +96,36 @@ def test_on_a_full_disk_it_plots_sounds_and_acknowledges(qtbot, window, running,
     np.testing.assert_array_equal(timeline.series.current.values, records["rms_ma"])
 
 
+def test_a_test_that_is_paused_on_a_full_disk_says_what_is_only_in_memory(
+    qtbot, window, running, cli
+):
+    window.open_session(running.path)
+    running.more(600)
+    resource.prlimit(pid := running.pid, resource.RLIMIT_FSIZE, (100_000, -1))
+    qtbot.waitUntil(lambda: "held in memory" in window.console.banner.text(), timeout=LONG_MS)
+    paused = cli("log", running.path, "pause", "--with-voltage-on", "--by", "Ana")
+    assert "only in memory" in paused.err
+    qtbot.waitUntil(lambda: "ONLY IN MEMORY" in window.console.banner.text(), timeout=LONG_MS)
+    assert not window.do["resume"].isEnabled()
+    assert cli("log", running.path, "note", "Making room", "--by", "Ana").status == 0
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (-1, -1))
+    assert running.wait() == 0
+    assert read_test(running.path)[0].logbook[-1].text == "Making room"
+    qtbot.waitUntil(lambda: window.do["resume"].isEnabled(), timeout=LONG_MS)
+    assert window.console.watch.must_sound  # since nobody has acknowledged the full disk
+
+
+def test_a_test_that_has_lost_its_journal_says_so(qtbot, window, tmp_path):
+    path = damages.original(tmp_path).path
+    shutil.rmtree(path.with_name("s.h5.journal"))
+    window.open_session(path)
+    qtbot.waitUntil(lambda: "DAMAGED" in window.console.banner.text())
+    window.do["verify"].trigger()
+    qtbot.waitUntil(lambda: bool(boxes(window)))
+    answer(window, "Recover it")
+    qtbot.waitUntil(lambda: "DAMAGED" not in window.console.banner.text(), timeout=LONG_MS)
+
+
 def test_a_pause_under_voltage_must_be_meant(qtbot, window, running):
     window.open_session(running.path)
     window.do["pause"].trigger()
@@ -105,8 +137,6 @@ def test_a_pause_under_voltage_must_be_meant(qtbot, window, running):
 
 
 def test_a_damaged_session_is_recovered_from_the_window(qtbot, window, tmp_path):
-    import damages
-
     truth = damages.original(tmp_path, sealed=True)
     truth.path.write_bytes(truth.path.read_bytes().replace(b"GCOL", b"....", 1))
     window.open_session(truth.path)

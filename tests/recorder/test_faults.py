@@ -10,8 +10,10 @@ import pytest
 
 from labapp.backtest import backtest
 from labapp.core import Forecasts
+from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.acquisition.clocks import Clocks
-from labapp.recorder.storage import store
+from labapp.recorder.children import DetachedProcess
+from labapp.recorder.storage import checkpoints, store
 from labapp.recorder.storage.disk import DiskWatch, bytes_per_hour
 from labapp.rig import load_rig
 from labapp.session import Journal, open_session
@@ -96,7 +98,7 @@ def test_held_records_are_bounded_and_what_is_dropped_becomes_a_gap(tmp_path, mo
     with closing(
         Journal.create(path, header, examples | {"forecasts": Forecasts.none(1)}, {})
     ) as journal:
-        keeper = store.Store(path, journal)
+        keeper = store.Store(path, journal, [], Capturer(path, load_rig().storage))
         with monkeypatch.context() as full:
             full.setattr(journal, "commit", lambda *_: sqlite3.connect("/").execute("x"))
             for start in range(0, 3000, 100):
@@ -124,6 +126,17 @@ def test_the_disk_alarm_comes_hours_ahead_also_when_another_program_fills_it(tmp
     assert "about 8 h" in trouble(lambda _: 50e6 + 8.5 * bytes_per_hour(rig))
     assert "about 5 h" in trouble(lambda s: 20e9 - 1e6 * s)
     assert trouble(lambda s: 20e9 - 9e9 * (s > 700)) == ""
+
+
+def test_a_checkpoint_that_hangs_is_stopped_and_is_an_alarm(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "DetachedProcess", lambda *_: DetachedProcess("code"))
+    monkeypatch.setattr(DetachedProcess, "running", True)
+    now = SimpleNamespace(s=0.0)
+    keeper = checkpoints.Checkpoints(tmp_path / "s.h5", now=lambda: now.s)
+    for now.s in (0.0, 59.0, 61.0):
+        assert keeper.error == ""
+        keeper.poll()
+    assert "hung" in keeper.error
 
 
 def test_drift_is_logged_and_a_late_record_is_not_taken_for_it():

@@ -12,7 +12,7 @@ import pytest
 
 from labapp.recorder.alerts.addresses import save_addresses
 from labapp.recorder.locks import is_recording, recorder_pid
-from labapp.session import journal_folder
+from labapp.session import CaptureFolder, journal_folder, open_session
 from labapp.testlog import AlarmName, Kind, Phase, commands
 from labapp.workflows.review import read_test
 from labapp.workflows.start import Launch
@@ -112,6 +112,27 @@ def test_repeated_failure_backs_off_keeps_alarming_and_yields_to_a_pause(bench, 
     assert read_test(run.path)[1] is Phase.PAUSED
 
 
+def test_a_pause_is_not_lost_while_the_driver_hangs(bench, cli):
+    run = bench()
+    run.more(1)
+    control(bench.faults, hang_driver=True)
+    wait_for(lambda: "no data" in run.said)
+    assert cli("log", run.path, "pause", "--with-voltage-on", "--by", "Ana").status == 0
+    assert run.wait() == 0
+    assert read_test(run.path)[1] is Phase.PAUSED
+
+
+def test_a_resume_that_hangs_while_it_starts_calls_for_help(bench, inbox):
+    first = bench()
+    first.more(1)
+    first.kill()
+    control(bench.faults, hang_opening=True)
+    run = bench("--resume")
+    wait_for(lambda: inbox.has("driver hung"))
+    control(bench.faults)
+    run.more(first.saved + 1)
+
+
 def test_a_resume_waits_for_its_device(bench, inbox):
     first = bench(extra=WARNED)
     first.more(2)
@@ -204,6 +225,7 @@ def test_deleting_files_while_recording_loses_no_record(tmp_path, name):
     ) as run:
         run.more(200)
         wait_for(path.exists)
+        captures = CaptureFolder(path).names()
         if name:
             (journal_folder(path) / name).unlink()
         else:
@@ -213,7 +235,37 @@ def test_deleting_files_while_recording_loses_no_record(tmp_path, name):
         records, events = run.end()
     faults.assert_as_seeded(tmp_path, records)
     recoveries = [event.text for event in events if event.kind is Kind.RECOVERED]
-    assert ["Nothing was lost" in text for text in recoveries] == ([] if "h5" in name else [True])
+    assert ["Records lost" in text for text in recoveries] == ([] if "h5" in name else [False])
+    assert (Kind.FAULT, "checkpoint" if "h5" in name else "damage") in faults.faults_in(events)
+    with open_session(path) as session:
+        lost = set(captures) - set(session.capture_names())
+    assert all(f"Capture lost: {each}" in recoveries[0] for each in lost)
+
+
+def test_a_flashovers_capture_outlives_the_deletion_of_everything(tmp_path):
+    path = tmp_path / "sessions" / "s.h5"
+    with faults.Run(
+        path, "--rig", short_rig(tmp_path), "--seed", SHORT_SEED, "--speed", 300
+    ) as run:
+        wait_for(lambda: "flashover" in "".join(CaptureFolder(path).names()), 60)
+        shutil.rmtree(path.parent, ignore_errors=True)
+        wait_for(lambda: "recovered" in run.said)
+        run.end()
+    with open_session(path) as session:
+        assert "flashover" in "".join(session.capture_names())
+
+
+def test_a_write_ahead_log_that_is_spoilt_while_recording_is_mended(tmp_path):
+    path = tmp_path / "s.h5"
+    with faults.Run(
+        path, "--rig", short_rig(tmp_path), "--seed", SHORT_SEED, "--speed", 100
+    ) as run:
+        run.more(200)
+        file = journal_folder(path) / "journal.sqlite-wal"
+        with file.open("r+b") as log:
+            log.write(bytes(file.stat().st_size))
+        run.more(700)
+    faults.assert_as_seeded(tmp_path, faults.whole(path, run.saved)[0])
 
 
 def test_damage_that_a_checkpoint_finds_is_mended_while_recording(tmp_path):

@@ -84,3 +84,5 @@ def give(session: Path, kind: "type[Signed]", who: Who, **values: object) -> Non
             print(f"Entry {number}, {hms(event.time_s)}, {test.subject(event)}: {event.text}")
             return
     print("The recorder has taken it.")
+    if held := log.held_records(session):
+        remark(f"It is only in memory, with {held:,} records. Make room on the disk.")

@@ -146,7 +146,8 @@ class Console(QWidget):
 
     def tick(self) -> None:
         """Take in what is new, and redraw what has changed."""
-        timeline, watch, phase = self.timeline, self.watch, self.phase
+        timeline, watch = self.timeline, self.watch
+        was = (self.phase, watch.has_recorder)
         timeline.poll()
         watch.poll()
         if self.replay:
@@ -184,7 +185,7 @@ class Console(QWidget):
             )
         if self.surges.isVisible():
             self.surges.refresh()
-        if phase != self.phase:
+        if was != (self.phase, watch.has_recorder):
             self.phase_changed.emit()
 
     def _redraw(self) -> None:

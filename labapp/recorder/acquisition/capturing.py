@@ -5,6 +5,7 @@ import math
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from labapp.session import CaptureFolder
 _PEAK_SPACING_S = 600
 _NEW_PEAK = 1.2  # times the highest so far, so that a slow rise is not one peak after another
 _COLLAPSE = 3.0
+_KEPT_IN_MEMORY = 6
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,9 @@ class Capturer:
 
     def __init__(self, path: Path, storage: Storage) -> None:
         self._folder, self._storage = CaptureFolder(path), storage
+        self.names = self._folder.names()  # of those that should be on disk
+        # The latest flashovers' stay in memory, for a disk that is full or has lost them.
+        self._precious: deque[Capture] = deque(maxlen=_KEPT_IN_MEMORY)
         self._writer = ThreadPoolExecutor(1, "captures")
         self._lock = threading.Lock()
         self._clips = Clips()
@@ -75,8 +80,21 @@ class Capturer:
             self._clips.plan("collapse")  # an arc can knock the device out
             self._keep(self._clips.cut(ended=True))
 
+    def restore(self, wait: bool = True) -> None:
+        """Write the flashovers' captures that are not on disk."""
+        done = self._writer.submit(self._write_missing)
+        if wait:
+            done.result()
+
+    def _write_missing(self) -> None:
+        for capture in self._precious:
+            with suppress(OSError):
+                if not self._folder.file(capture.name).exists():
+                    self._folder.put(capture)
+
     def close(self) -> None:
         """Wait until all captures are written."""
+        self.restore()
         self._writer.shutdown()
 
     def _is_new_peak(self, record: Records) -> bool:
@@ -105,8 +123,11 @@ class Capturer:
                     break
 
     def _write(self, capture: Capture) -> None:
+        if capture.reason == "flashover":
+            self._precious.append(capture)
         try:
             self._folder.add(capture, self._storage.captures_mb)
+            self.names = self._folder.expected(self.names)
         except OSError as error:
             log.error(
                 "The %s capture at %.0f s was not saved: %s", capture.reason, capture.time_s, error

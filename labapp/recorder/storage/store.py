@@ -7,16 +7,17 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from labapp.core import Records, Table
+from labapp.recorder.acquisition.capturing import Capturer
 from labapp.recorder.status import HELD_COLUMNS, MOST_HELD_SHOWN, Held
 from labapp.recorder.storage.repair import Repair
 from labapp.session import Journal, journal_folder
-from labapp.session.damage import describe, is_damage
-from labapp.session.recovery import TO_LOG, events_to_log
+from labapp.session.damage import DAMAGE, describe, is_damage
+from labapp.session.recovery import TO_LOG, Live, events_to_log
 from labapp.testlog import Cause, Event, Why, cause
 from labapp.testlog.events import Gap
 
@@ -24,7 +25,8 @@ MOST_HELD_RECORDS = 48 * 3600
 _BATCH_RECORDS = 600
 _RESERVE_BYTES = 16 * 10**6
 _RETRY_S = 1.0
-_REPAIR_SPACING_S = 600.0  # each keeps the old journal aside, so they must not fill the disk
+_READ_BACK_S = 5.0
+_REPAIR_SPACING_S = 20.0  # it doubles: each keeps the old journal aside, and could fill the disk
 _DELETED = "its journal was deleted or replaced while it was being written"
 
 log = logging.getLogger(__name__)
@@ -56,11 +58,15 @@ class Batch:
 class Store:
     """Commits at once if it can, and otherwise holds up to two days of records in memory."""
 
-    def __init__(self, path: Path, journal: Journal, events: Sequence[Event] = ()) -> None:
+    def __init__(
+        self, path: Path, journal: Journal, events: Sequence[Event], capturer: Capturer
+    ) -> None:
         """`events` is the recorder's own copy of the log, which outlives any damage."""
+        self._capturer = capturer
         self._path, self.journal, self._events = path, journal, events
         self._repair: Repair | None = None
-        self._repaired_at = -math.inf
+        self._repair_spacing_s = _REPAIR_SPACING_S
+        self._repaired_at, self._read_back_at = -math.inf, time.monotonic()
         self._held: deque[Batch] = deque()
         self._retry_at = 0.0
         self._lost_s: tuple[float, float] | None = None
@@ -99,7 +105,8 @@ class Store:
 
     def repair(self, found: str) -> None:
         """Rebuild the journal because of damage that was found elsewhere."""
-        if time.monotonic() - self._repaired_at > _REPAIR_SPACING_S:
+        if time.monotonic() - self._repaired_at > self._repair_spacing_s:
+            self._repair_spacing_s *= 2
             self._start_repair(found)
 
     def close(self) -> None:
@@ -151,17 +158,34 @@ class Store:
         self.saved = self.journal.saved_counts["records"]
         if self._held:
             return Batch()
+        if time.monotonic() - self._read_back_at >= _READ_BACK_S:
+            self._read_back()
         self.error, lost_s, self._lost_s = "", self._lost_s, None
         if not lost_s:
             return Batch()
         why = (cause(Why.MEMORY_FULL),)
         return Batch(events=[Gap(from_s=lost_s[0], time_s=lost_s[1], causes=why)])
 
+    def _read_back(self) -> None:
+        """See that the newest rows are on the disk, and move them out of the write-ahead log.
+
+        Damage to that log would cost all rows after the place that it hits.
+        """
+        self._read_back_at = time.monotonic()
+        try:
+            with closing(Journal(self._path)) as fresh:
+                fresh.read("records", max(self.saved - _BATCH_RECORDS, 0), self.saved)
+            self.journal.free_up()
+        except DAMAGE as error:
+            if is_damage(error):
+                self.repair(describe(error, "the journal"))
+
     def _start_repair(self, found: str) -> None:
         if not self._repair:
             log.error("Rebuilding the journal: %s", found)
             committed = self._events[: self.journal.saved_counts["events"]]
-            self._repair = Repair(self._path, self.journal, found, committed)
+            live = Live(self.journal, committed, self._capturer.names)
+            self._repair = Repair(self._path, live, found, self._capturer.restore)
             self._repair.start()
 
     def _after_repair(self) -> Batch:

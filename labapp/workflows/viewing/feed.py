@@ -31,6 +31,7 @@ class Update:
     computed: list[Event] = field(default_factory=list)  # by the feed's own monitor
     forecasts: Forecasts | None = None  # the newest; older ones are fetched on demand
     forecast_times: Forecasts | None = None
+    lack: str = ""  # why the session may hold less than was recorded
     outdated: bool = False  # what has been delivered may no longer be what the session holds
 
 
@@ -133,4 +134,4 @@ class SessionFeed(QuantityFeed):
         self._events += len(logged)
         if not (session.sealed or session.lack):
             self._rebuilds.add(session.note(REBUILT))
-        return replace(update, outdated=len(self._rebuilds) > 1)
+        return replace(update, lack=session.lack, outdated=len(self._rebuilds) > 1)

@@ -87,7 +87,7 @@ class _Follower:
         else:
             return None
         simulated, operator = test.header.origin == "simulated", test.header.sheet.default_name()
-        mute = bool(self._status and self._status.mute)
+        mute = self._status.mute if self._status else test.phase is Phase.PAUSED or stopped
         return Call(self._path, simulated, *what, waiting, operator, stopped, mute)
 
 

@@ -32,7 +32,11 @@ def usable_actions(shown: tuple[Timeline, RecorderWatch] | None, starting: bool)
         "salinity": entries.SalinityStep,
     }
     usable |= {name for name, what in given_by.items() if takes(timeline, watch, what)}
-    if timeline.live and watch.phase in (Phase.PAUSED, Phase.CUT_SHORT) and not busy:
+    if (
+        timeline.live
+        and watch.phase in (Phase.PAUSED, Phase.CUT_SHORT)
+        and not (busy or watch.has_recorder)
+    ):
         usable.add("resume")
     if timeline.live and watch.phase in (Phase.PAUSED, Phase.ENDED):
         usable.add("replay")

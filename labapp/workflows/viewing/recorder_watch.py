@@ -15,6 +15,11 @@ _STOPPED = (
     "The recorder has stopped: nothing is recorded or watched. Unless it starts again by itself "
     "within a few seconds, press Resume."
 )
+_ONLY_IN_MEMORY = (
+    "Recording has stopped, and {:,} records are ONLY IN MEMORY. Make room on the disk, and do not "
+    "switch the PC off."
+)
+_DAMAGED = "This session is DAMAGED: {}. File > Verify offers to recover it."
 
 
 class RecorderWatch:
@@ -26,23 +31,29 @@ class RecorderWatch:
         self._silenced = False
         self.phase = phase_of(timeline.log, is_recording(timeline.path))
         self.status: Status | None = None
+        self.has_recorder = False
 
     def poll(self) -> None:
         """Look again."""
         timeline, now = self._timeline, time.monotonic()
         if not timeline.live:
             return
-        if alive := not timeline.log.ended and is_recording(timeline.path):
+        self.has_recorder = is_recording(timeline.path)
+        # One that has been stopped may stay on, to hold its records until the disk has room.
+        stopped = timeline.log.alarms.find(AlarmName.RECORDER_STOPPED)
+        if alive := self.has_recorder and not (stopped and self._holds_records):
             self._alive_at = now
-            self.status = read_status(timeline.path) or self.status
             if not self.recording:
                 self._news_at = now
+        self.status = (read_status(timeline.path) or self.status) if self.has_recorder else None
         just_gone = self.recording and now - self._alive_at <= _LAST_WORDS_S
         self.phase = phase_of(timeline.log, alive or just_gone)
-        if not self.recording:
-            self.status = None
         self._silenced &= self.unwatched
         timeline.stale = self.stale
+
+    @property
+    def _holds_records(self) -> bool:
+        return bool(self.status and self.status.held)
 
     @property
     def recording(self) -> bool:
@@ -88,8 +99,9 @@ class RecorderWatch:
     @property
     def must_sound(self) -> bool:
         """Whether the window must sound: for its own alarm, or for a recorder that cannot."""
-        mute = self.status and self.status.mute and self._timeline.log.alarms.unacknowledged
-        return self.own_alarm or bool(mute)
+        waiting = self.takes_alarms and self._timeline.log.alarms.unacknowledged
+        mute = self.status.mute if self.status else self.phase is not Phase.RECORDING
+        return self.own_alarm or bool(waiting and mute)
 
     def silence(self) -> None:
         """Acknowledge its own alarm."""
@@ -98,14 +110,21 @@ class RecorderWatch:
     @property
     def trouble(self) -> str:
         """What the banner says, if anything."""
+        timeline, parts = self._timeline, []
+        if not self.recording and self.status and self.status.held:
+            return _ONLY_IN_MEMORY.format(self.status.held.count)
         if self.takes_alarms and self.phase is Phase.CUT_SHORT:
-            return _STOPPED
-        if self.takes_alarms and self.phase is Phase.PAUSED:
-            return "Paused: nothing is recorded or watched until you press Resume."
-        active = self._timeline.log.alarms.active if self.recording else []
-        parts = [alarm.event.text for alarm in active if not alarm.position]
-        if self._timeline.lack and not self._timeline.live:
-            parts.append(f"This session may hold less than was recorded: {self._timeline.lack}.")
+            parts.append(_STOPPED)
+        elif self.takes_alarms and self.phase is Phase.PAUSED:
+            parts.append("Paused: nothing is recorded or watched until you press Resume.")
+        elif self.recording:
+            alarms = timeline.log.alarms
+            said_elsewhere = [AlarmName.STEP_DUE]
+            said_elsewhere += [AlarmName.DISK_SPACE] if alarms.find(AlarmName.DISK_FULL) else []
+            chamber = (a for a in alarms.active if not a.position and a.name not in said_elsewhere)
+            parts += [alarm.event.text for alarm in chamber]
+        if timeline.lack and not self.has_recorder:
+            parts.append(_DAMAGED.format(timeline.lack))
         late = self.recording and self.age_s > _STALE_S and not self._timeline.loading
         if late:
             parts.insert(0, f"No new record for {self.age_s:.0f} s.")

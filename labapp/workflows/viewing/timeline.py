@@ -140,6 +140,7 @@ class Timeline:
 
     def _take(self, update: Update) -> None:
         self.stored, self.outdated = update.stored, update.outdated
+        self.lack = update.lack
         if len(records := update.records):
             self.series.add(records)
             self.log.reach(max(self.log.last_s, float(records.time_s[-1])))
