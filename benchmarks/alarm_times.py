@@ -8,18 +8,21 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 from common import table
-from faults import Run
-from inbox import serving
 from labapp.recorder.alerts.addresses import save_addresses
 from labapp.rig import Workspace
 from labapp.session import journal_folder
 from labapp.workflows.viewing.other_tests import OtherTests
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from faults import Run
+from inbox import serving
 from rigged import control, ni_rig
 
 RUNS = 3

@@ -17,7 +17,7 @@ import numpy as np
 from common import SHARED, rig_with, table
 from labapp import api, cli
 from labapp.backtest.episodes import find_episodes
-from labapp.rig import save_rig
+from labapp.rig import save_settings
 from labapp.testlog import Kind, State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -40,7 +40,7 @@ def record(bench, folder):
     wiring = {"insulators": positions, "mains_hz": bench.mains_hz, "attention": {"sound": False}}
     wiring |= {} if bench.divider else {"divider": None}
     rig = on_the_device(rig_with(sample_rate_hz=rig_scenes.RATE_HZ, **wiring))
-    save_rig(rig, folder / "rig.toml")
+    save_settings(rig, folder / "rig.toml")
     seconds = len(bench.time_s) // rig_scenes.RATE_HZ
     options = ["--rig", folder / "rig.toml", "--duration", seconds, "--workspace", folder]
     with playing(bench.volts().astype(float), rig):

@@ -17,7 +17,16 @@ from labapp.session.stored import StoredFile
 from labapp.session.tables import TABLES, TableName
 
 # What h5py, SQLite and the models raise on a damaged file.
-DAMAGE = (OSError, KeyError, ValueError, RuntimeError, TypeError, IndexError, sqlite3.Error)
+DAMAGE = (
+    OSError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    TypeError,
+    IndexError,
+    OverflowError,
+    sqlite3.Error,
+)
 _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
