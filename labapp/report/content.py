@@ -13,6 +13,7 @@ from labapp.backtest.skill import Skill
 from labapp.core import QUANTITIES, UserError, hms, local_now, mean_present
 from labapp.report.facts import Facts, gather
 from labapp.report.pages import Document
+from labapp.report.procedure import procedure
 from labapp.report.specimens import currents, outcomes
 from labapp.testlog import AlarmName, Entry, State, TestState, entries
 from labapp.testlog.entries import Removed, Restored
@@ -40,6 +41,7 @@ def write_report(path: Path, out: Path, progress: Callable[[int, int], object]) 
     document = Document("Salt-fog test report", footer, " · ".join(marks))
     sections = (
         _overview,
+        procedure,
         outcomes,
         currents,
         _conditions,
@@ -59,6 +61,8 @@ def _overview(document: Document, facts: Facts) -> None:
     test, header, clock = facts.test, facts.test.header, facts.test.wall_clock
     records = len(facts.result.time_s)
     rows = {
+        "Test": header.sheet.name,
+        "Customer": header.sheet.customer,
         "Started": clock.text(clock.at(0)),
         "Last record": clock.text(clock.at(test.last_s)),
         "Time zone": clock.zone if clock.known else "",
@@ -139,7 +143,7 @@ def _interruptions(document: Document, facts: Facts) -> None:
         (event.time_s, test.name(event.position), event.text)
         for event in test.events
         if isinstance(event, PossibleFlashover | VoltageChanged | Removed | Restored)
-        or (isinstance(event, Fault) and id(event) in alarmed)
+        or (isinstance(event, Fault) and id(event) in alarmed and event.fault != AlarmName.STEP_DUE)
         # Its end gives its length and its extremes.
         or (isinstance(event, Cleared) and event.fault == AlarmName.DEVIATION)
     ]

@@ -1,40 +1,15 @@
 """What the report says, worked out from a session."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from labapp.backtest import Backtest, backtest, score
-from labapp.core import CONDITIONS, Flag, Ints, Records, UserError
+from labapp.core import CONDITIONS, Records, UserError
+from labapp.core.totals import COLUMNS, Totals
 from labapp.session import Session, open_session
 from labapp.testlog import TestState
 from labapp.testlog.specimens import Outcome
-
-_PEAKS = ("rms_ma", "positive_peak_ma", "negative_peak_ma")
-_CHARGES = ("positive_charge_mc", "negative_charge_mc")
-
-
-@dataclass
-class Totals:
-    """Of one specimen. Without waveforms the peak is the highest RMS, and there are no pulses."""
-
-    peak_ma: float = math.nan
-    clipped: bool = False
-    charge_mc: float = 0.0
-    pulses: Ints | None = None
-
-    def add(self, own: Records) -> None:
-        """Take some of its records."""
-        for name in set(_PEAKS) & set(own.columns):
-            self.peak_ma = float(np.fmax.reduce(np.abs(own[name]), initial=self.peak_ma))
-        self.clipped |= bool((own["flags"] & Flag.CLIPPED.value).any())
-        if "pulses" in own.columns:
-            self.charge_mc += sum(float(np.nansum(own[n], dtype=np.float64)) for n in _CHARGES)
-            pulses = own["pulses"].sum(axis=0, dtype=np.int64)
-            self.pulses = pulses if self.pulses is None else self.pulses + pulses
 
 
 @dataclass(frozen=True)
@@ -75,10 +50,9 @@ def _totals(
     session: Session, outcomes: list[Outcome], progress: Callable[[int, int], object]
 ) -> list[tuple[Outcome, Totals]]:
     specimens, done = [(outcome, Totals()) for outcome in outcomes], 0
-    for block in session.record_blocks(["time_s", "flags", "pulses", *_PEAKS, *_CHARGES]):
+    for block in session.record_blocks(COLUMNS):
         for outcome, totals in specimens:
             mount = outcome.mount
-            mounted = slice(*np.searchsorted(block.time_s, [mount.from_s, mount.until_s]))
-            totals.add(block.rows(mounted).insulator(mount.position - 1))
+            totals.add(block, mount.position, mount.from_s, mount.until_s)
         progress(done := done + len(block), session.counts["records"])
     return specimens

@@ -1,8 +1,6 @@
 """The report's tables of specimens. Each has a row of its own, even if it shared a position."""
 
-import json
 import math
-from itertools import pairwise
 
 from labapp.core import hms
 from labapp.report.facts import Facts
@@ -54,8 +52,7 @@ def currents(document: Document, facts: Facts) -> None:
         document.table({"Position": 1, "Highest RMS (mA)": 3}, rows)
         document.text("Peaks, charge and pulse counts need waveforms, which this session lacks.")
         return
-    edges = header.rig.pulse_bins_ma if header.rig else json.loads(header.source["pulse_bins_ma"])
-    bins = [*(f"{low:g} to {high:g}" for low, high in pairwise(edges)), f"{edges[-1]:g} up"]
+    bins = header.pulse_bin_names
     document.table(
         {"Position": 1.6, "Highest peak (mA)": 1.3, "Charge (C)": 1} | dict.fromkeys(bins, 1), rows
     )

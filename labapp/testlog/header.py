@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 from uuid import uuid4
 
@@ -36,6 +37,14 @@ class Header(BaseModel):
         if self.rig is None:
             return ForecastSettings(), AlarmSettings()
         return self.rig.forecast, self.rig.alarms
+
+    @property
+    def pulse_bin_names(self) -> list[str]:
+        """The ranges in mA in which pulses are counted, if any are."""
+        stated = json.loads(self.source.get("pulse_bins_ma", "[]"))
+        edges = self.rig.pulse_bins_ma if self.rig else stated
+        bins = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
+        return [*bins, *(f"{last:g} up" for last in edges[-1:])]
 
     @property
     def wiring(self) -> Wiring:

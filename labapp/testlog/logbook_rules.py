@@ -86,6 +86,8 @@ def _present_s(entry: LogbookEntry, test: TestState) -> float:
     """The last record is the old specimen's, and what is said after a replacement the new one's."""
     if isinstance(entry, entries.Replaced):
         return test.end_s
+    if isinstance(entry, entries.SalinityStep) and test.steps:  # not before the step that it is of
+        return max(test.last_s, test.steps[-1].time_s)
     if entry.position and not isinstance(entry, entries.Verdict):
         return max(test.last_s, test.mounts(entry.position)[-1].from_s)
     return test.last_s

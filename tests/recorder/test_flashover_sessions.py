@@ -11,7 +11,7 @@ from labapp import api
 from labapp.core import Flag
 from labapp.recorder.acquisition import thread as acquisition
 from labapp.recorder.faults import disagreements
-from labapp.rig import save_rig
+from labapp.rig import save_settings
 from labapp.session import has_journal, open_session
 from labapp.testlog import Kind, State, commands
 from labapp.testlog.events import Fault
@@ -40,7 +40,7 @@ def record(tmp_path, cli, monkeypatch):
 
     def call(scene, seconds=None, lost=None):
         """Record so many seconds in all or, with none given, pause at the scene's end."""
-        save_rig(rig := on_the_device(scene.rig()), rig_path)
+        save_settings(rig := on_the_device(scene.rig()), rig_path)
         resume = has_journal(path)
         before = len(api.load(path).records) if resume else 0
 

@@ -59,8 +59,7 @@ class Progress:
     @property
     def check_text(self) -> str:
         """Who has checked the procedure's figures, or that nobody has."""
-        checked = self.procedure.checked
-        return phrase("checked", **dict(checked)) if checked else phrase("unchecked")
+        return check_text(self.procedure)
 
     def deviations(self) -> list[Deviation]:
         """Return every departure from the procedure, in order of time."""
@@ -108,6 +107,13 @@ class Progress:
                 )
                 found.append(Deviation(entry.time_s, (why,), entry.by))
         return found
+
+
+def check_text(procedure: Procedure) -> str:
+    """Return who has checked a procedure's figures, or that nobody has."""
+    return (
+        phrase("checked", **dict(procedure.checked)) if procedure.checked else phrase("unchecked")
+    )
 
 
 def progress_of(test: TestState, now_s: float | None = None) -> Progress | None:

@@ -196,7 +196,8 @@ class TrackingMethod:
 
     def _stop_starts_s(self) -> list[float]:
         outages = self._test.energised_clock.outages
-        return [from_s for from_s, _ in outages if self._start_s < from_s < self._now_s]
+        first_s = self._live[0].from_s if self._live else self._now_s
+        return [from_s for from_s, _ in outages if first_s < from_s < self._now_s]
 
     def _judged_stops(self) -> tuple[list[JudgedStop], float]:
         """Return the stops within the exposure, and the length that they give it."""
