@@ -27,17 +27,20 @@ def read_hours(path: Path, position: int, weather: str, dates: Any) -> "Hours":
     return hours.session_hours(path, position, None, station)
 
 
-def explain_hours(
-    hours: "Hours", header: Header, finished: int, model: Path
-) -> "tuple[Hours, str]":
-    """Classify a test's first hours, and say which are worse than the weather explains."""
+def finished_hours(hours: "Hours", header: Header, finished: int) -> "Hours":
+    """Return a test's first hours."""
     from labapp.research.surges.hours import Hours, first_hour
 
-    classifier = _load(model, model.stat().st_mtime_ns if model.is_file() else None)
     end = first_hour(header) + timedelta(hours=finished)
     if not len(past := hours.table[hours.table.index < end]):
         raise UserError("No hour has finished yet.")
-    classified = classifier.classify(Hours(past, hours.simulated))
+    return Hours(past, hours.simulated)
+
+
+def explain_hours(hours: "Hours", model: Path) -> "tuple[Hours, str]":
+    """Classify hours, and say which are worse than the weather explains."""
+    classifier = _load(model, model.stat().st_mtime_ns if model.is_file() else None)
+    classified = classifier.classify(hours)
     if not len(worse := classified.table.index[classified.table["unexplained"] == 1]):
         return classified, "The weather explains every hour."
     latest = ", ".join(f"{hour:%d %b %H:%M}" for hour in worse[-_LISTED_HOURS:])

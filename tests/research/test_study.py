@@ -206,7 +206,7 @@ def test_the_study_in_the_window(qtbot, window, session):
     window.open_session(session)
     window.do["study"].trigger()
     form = next(each for each in window.findChildren(QDialog) if each.isVisible())
-    form.models.setText("gmdh, wavelet-anfis")
+    form.models.tick(["gmdh", "wavelet-anfis"])
     form.go.click()
     qtbot.waitUntil(lambda: form.lines.topLevelItemCount() == 4, timeout=60_000)
     assert not form.figure.picture.isNull()

@@ -221,7 +221,7 @@ def test_training_in_the_window_marks_a_simulated_table(qtbot, window, tmp_path,
     window.do["surges"].trigger()
     form = next(each for each in window.findChildren(QDialog) if each.isVisible())
     form.source.setText(str(tmp_path / "t.csv"))
-    form.models.setText("trees")
+    form.models.tick([])
     form.go.click()
     qtbot.waitUntil(lambda: form.lines.topLevelItemCount() == 3, timeout=60_000)
     assert "SIMULATED" in form.message.text()

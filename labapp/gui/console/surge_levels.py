@@ -1,5 +1,6 @@
-"""The surge levels that the weather explains, against those observed in a test."""
+"""The surges observed in each hour of a test and, with a model, what the weather explains."""
 
+import time
 from pathlib import Path
 
 from PySide6.QtWidgets import (
@@ -11,9 +12,21 @@ from labapp.gui.jobs import Job
 from labapp.gui.plots.figures import FigureView, rendered
 from labapp.gui.review.surges import DATES, file_field
 from labapp.gui.widgets import choice, label, row
+from labapp.gui.wording import for_window
 from labapp.rig.settings import SurgeSettings
 from labapp.workflows import surges
 from labapp.workflows.viewing.timeline import Timeline
+
+_TYPING_S = 0.7
+_NO_MODEL = (
+    "These are the counts as observed. A model adds which hours the weather does not explain."
+)
+
+
+def _file_name(typed: str) -> str:
+    """Windows copies a path with quotes around it."""
+    name = typed.strip().strip('"')
+    return str(Path(name).expanduser()) if name.startswith("~/") else name
 
 
 class SurgeLevels(QWidget):
@@ -34,12 +47,11 @@ class SurgeLevels(QWidget):
             self, settings.weather or "", "Weather file, unless the rig measures it"
         )
         self.dates = choice(DATES, "Dates")
-        self.figure, self.verdict = (
-            FigureView(),
-            label(
-                "Choose a model to see which hours are worse than the weather explains.", wrap=True
-            ),
-        )
+        self._typed_at = 0.0
+        for edit in (self.model, self.weather):
+            edit.textEdited.connect(self._typed)
+        self.figure, self.verdict = FigureView(), label(wrap=True)
+        self._edges_ma = settings.edges_ma
         column = QVBoxLayout(self)
         column.setContentsMargins(6, 6, 6, 2)
         column.addLayout(
@@ -47,6 +59,9 @@ class SurgeLevels(QWidget):
         )
         column.addWidget(self.figure, 1)
         column.addWidget(self.verdict)
+
+    def _typed(self) -> None:
+        self._typed_at = time.monotonic()
 
     def refresh(self) -> None:
         """Classify again if another hour has finished, or a choice has changed."""
@@ -56,12 +71,12 @@ class SurgeLevels(QWidget):
         asked = (
             finished,
             self.which.currentData(),
-            self.model.text(),
-            self.weather.text(),
+            _file_name(self.model.text()),
+            _file_name(self.weather.text()),
             self.dates.currentData(),
         )
-        typing = self.model.hasFocus() or self.weather.hasFocus()
-        if self.model.text() and asked != self._asked and not (self._busy or typing):
+        typing = time.monotonic() - self._typed_at < _TYPING_S
+        if asked != self._asked and not (self._busy or typing):
             self._asked, self._busy = asked, True
             Job(
                 self,
@@ -76,14 +91,16 @@ class SurgeLevels(QWidget):
     ) -> tuple[bytes, str]:
         from labapp.research.surges import results
 
-        weather_file = str(self._folder / weather) if weather else ""
+        weather_file = str(self._folder / weather) if weather and model else ""
         hours = surges.read_hours(self._timeline.path, position, weather_file, dates)
-        header, model_file = self._timeline.header, self._folder / model
-        classified, text = surges.explain_hours(hours, header, finished, model_file)
+        past = surges.finished_hours(hours, self._timeline.header, finished)
+        if not model:
+            return rendered(results.counts_figure(past, self._edges_ma)), _NO_MODEL
+        classified, text = surges.explain_hours(past, self._folder / model)
         return rendered(results.levels_figure(classified)), text
 
     def _show(self, png: bytes, text: str) -> None:
         self._busy = False
         self.figure.setVisible(bool(png))
         self.figure.display(png)
-        self.verdict.setText(text)
+        self.verdict.setText(for_window(text))

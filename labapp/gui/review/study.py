@@ -6,8 +6,9 @@ from labapp.gui import dialogs
 from labapp.gui.forms.form import Form
 from labapp.gui.jobs import Job, Progress
 from labapp.gui.plots.figures import FigureView, rendered
-from labapp.gui.widgets import button, choice, row, table
+from labapp.gui.widgets import Ticks, button, choice, row, table
 from labapp.research.study import plans, results, run
+from labapp.research.study.models import CHOICES
 from labapp.rig import Workspace
 from labapp.workflows import study as studying
 from labapp.workflows.study import StudyRequest
@@ -41,7 +42,10 @@ class StudyForm(Form):
         self.fields.addRow(
             row(self.insulator, self.protocol, self.horizon, self.repeats, self.what, None, self.go)
         )
-        self.models = self.field("Models", plans.DEFAULT_MODELS)
+        families = [name for name in CHOICES if name != "persistence"]  # which is always shown
+        names = [*families, *(f"wavelet-{name}" for name in families)]
+        self.models = Ticks(names, plans.DEFAULT_MODELS.split(","), across=len(families))
+        self.fields.addRow("Models", self.models)
         self.sweep = self.field("Sweep", hint="optional, such as layers=1,2,3 depth=1,2")
         self.lines = table(dict(zip(results.HEADINGS, (20, 30, 12, 11, 9, 9, 9, 30), strict=True)))
         self.figure, tabs = FigureView(), QTabWidget()
@@ -60,7 +64,7 @@ class StudyForm(Form):
         asked = StudyRequest(
             self.insulator.currentData(),
             self.protocol.currentData(),
-            self.models.text().strip() or None,
+            ",".join(self.models.ticked) or "persistence",
             self.sweep.text().split(),
             self.what.currentData(),
             self.horizon.currentData(),

@@ -15,7 +15,7 @@ from labapp.core import UserError
 from labapp.gui.forms.form import Form, number
 from labapp.gui.jobs import Job, Progress
 from labapp.gui.plots.figures import FigureView, rendered
-from labapp.gui.widgets import button, choice, row, table
+from labapp.gui.widgets import Ticks, button, choice, row, table
 from labapp.rig import Workspace
 from labapp.workflows import surges
 
@@ -39,6 +39,7 @@ class SurgeTrainingForm(Form):
     """The choices of `labapp surges train`, from a table or from a session and a weather file."""
 
     def __init__(self, parent: QWidget, workspace: Workspace, session: Path | None) -> None:
+        from labapp.research import neural
         from labapp.research.surges import results
 
         super().__init__(parent, "Surge levels from weather", "")
@@ -50,7 +51,9 @@ class SurgeTrainingForm(Form):
         )
         self.dates = choice(DATES, "Dates")
         self.fields.addRow("Weather", row(self.weather, browse, self.dates))
-        self.position, self.models = self.field("Insulator", 1), self.field("Models", "cnn-gru")
+        self.position = self.field("Insulator", 1)
+        self.models = Ticks(list(neural.KINDS), ["cnn-gru"], across=len(neural.KINDS))
+        self.fields.addRow("Beside the baselines", self.models)
         self.epochs = self.field("Most epochs", 50)
         self.save = self.field(
             "Save the best as", hint="optional, such as site.npz, beside the rig files"
@@ -78,7 +81,9 @@ class SurgeTrainingForm(Form):
             self.dates.currentData(),
         )
         save = self._workspace.calibration / self.save.text() if self.save.text() else None
-        plan = training.Training(self.models.text(), epochs=int(number(self.epochs)), save=save)
+        plan = training.Training(
+            ",".join(self.models.ticked), epochs=int(number(self.epochs)), save=save
+        )
 
         def work(progress: Progress) -> tuple[list[list[str]], bytes, str]:
             hours = surges.read_hours(*source)

@@ -15,7 +15,7 @@ from labapp.research.study import models
 from labapp.research.study.plans import Entry
 from labapp.research.study.series import EVERY, TRAINING_SHARE, Protocol, Series, make_rows
 from labapp.research.sweeps import Progress, run_jobs
-from labapp.rig import ForecastSettings, load_rig, save_rig
+from labapp.rig import ForecastSettings, load_rig, save_settings
 
 _VALIDATION_SHARE = 0.25  # of the training part
 _LEAST_TEST_ROWS = 10
@@ -228,6 +228,6 @@ def save_winners(study: Study, rig_path: Path) -> str:
         raise UserError("This study has no GMDH, and no ANFIS of the live kind, to save.")
     rig = load_rig(rig_path)
     forecast = ForecastSettings.model_validate(rig.forecast.model_dump() | changes)
-    save_rig(rig.model_copy(update={"forecast": forecast}), rig_path, like=rig_path)
+    save_settings(rig.model_copy(update={"forecast": forecast}), rig_path, like=rig_path)
     listed = ", ".join(f"{key} = {value}" for key, value in changes.items())
     return f"Saved in {rig_path.name}: {listed}. Check them with `labapp backtest --rig`."

@@ -1,5 +1,7 @@
 """Surge results as tables and figures."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,9 @@ from matplotlib.figure import Figure
 
 from labapp.core import Floats
 from labapp.research.surges.evaluation import labelled_windows, time_folds
-from labapp.research.surges.hours import LEVELS, Hours
+from labapp.research.surges.hours import COUNTS, LEVELS, Hours
 
+_LEVEL_COLOURS = ("#c6dbef", "#6baed6", "#2171b5", "#f16913", "#a50f15")
 HEADINGS = (
     "Model",
     "Settings",
@@ -111,4 +114,21 @@ def levels_figure(classified: Hours) -> Figure:
     axes.set(ylim=(-0.2, LEVELS - 0.6), ylabel="Level")
     axes.set_title(f"Hourly surge level{mark(classified)}", loc="left")
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    return figure
+
+
+def counts_figure(hours: Hours, edges_ma: Sequence[float]) -> Figure:
+    """Return how many records of each hour reached each level."""
+    table = hours.table[list(COUNTS)].asfreq("h")  # so that a gap stays empty
+    edges = [*table.index, table.index[-1] + timedelta(hours=1)]
+    figure = Figure(figsize=(12, 2.2), layout="constrained")
+    axes, below = figure.subplots(), np.zeros(len(table))
+    for name, edge_ma, colour in zip(COUNTS, edges_ma, _LEVEL_COLOURS, strict=True):
+        above = below + table[name].to_numpy(float)
+        label = f"from {edge_ma:g} mA"
+        axes.stairs(above, np.array(edges), baseline=below, fill=True, color=colour, label=label)
+        below = above
+    axes.set(ylabel="Records with a surge", ylim=(0, 1.05 * np.nanmax(below, initial=1)))
+    axes.set_title(f"Surges in each hour, by their peak{mark(hours)}", loc="left")
+    figure.legend(loc="outside right upper", frameon=False)
     return figure

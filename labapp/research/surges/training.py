@@ -45,7 +45,16 @@ def train(
     results = evaluate(hours, candidates, plan.folds, plan.epochs, plan.seed, folder, progress)
     if plan.save:
         networks = [pair for pair in zip(candidates, results, strict=True) if pair[0].shape]
-        best, _ = min(networks, key=lambda pair: pair[1]["cross_entropy"])
+        best, scores = min(networks, key=lambda pair: pair[1]["cross_entropy"])
         Classifier.train(hours, best, plan.epochs, plan.seed).save(plan.save)
         remarks.append(f"Saved {best.model}, trained on all hours, as {plan.save}.")
+        majority = next(
+            r for c, r in zip(candidates, results, strict=True) if c.model == "majority"
+        )
+        if scores["accuracy"] <= majority["accuracy"]:
+            remarks.append(
+                f"It is NO BETTER than always giving the commonest level: on unseen hours it "
+                f"is right "
+                f"in {scores['accuracy']:.1%}, and that in {majority['accuracy']:.1%}."
+            )
     return results, remarks
