@@ -91,7 +91,7 @@ class Scene:
 
     def imported(self, folder, cli, kept=slice(None)):
         """Write the scene as a TDMS file with its rig, and return the session made from it."""
-        from labapp.rig import save_rig
+        from labapp.rig import save_settings
 
         times = ChannelObject("Rig", "Time", self.time_s[kept], {"unit_string": "s"})
         inputs = [
@@ -100,7 +100,7 @@ class Scene:
         ]
         with TdmsWriter(folder / "scene.tdms") as writer:
             writer.write_segment([times, *inputs])
-        save_rig(self.rig(), folder / "scene.toml")
+        save_settings(self.rig(), folder / "scene.toml")
         options = ("--rig", folder / "scene.toml", "--out", folder / "scene.h5")
         result = cli("import", folder / "scene.tdms", *options)
         assert result.status == 0, result.err

@@ -41,6 +41,8 @@ _ACTIONS = {
     "replay": ("&Test", "Replay", "", "Replay this test."),
     "setup": ("&Rig", "Set up a rig…", "", "Choose the NI device, its inputs and the shunts."),
     "calibrate": ("&Rig", "Calibrate…", "", "Zero the inputs and measure their gain."),
+    "equipment": ("&Rig", "Outputs, meters and folders…", "", "Set them up, and try each."),
+    "procedures": ("&Rig", "Procedures…", "", "Check a procedure's figures, or make your own."),
     "messages": ("&Rig", "Messages…", "", "Send alarms to phones and inboxes."),
     "study": ("&Analyse", "Model study…", "", "Compare forecasters on this test."),
     "surges": (
@@ -51,6 +53,8 @@ _ACTIONS = {
     ),
     "dark": ("&View", "Light or dark", "Ctrl+D", "Change the colours."),
     "full": ("&View", "Full screen", "F11", "Fill the screen, or stop doing so."),
+    "manual": ("&Help", "Manual", "F1", "Read the manual. It needs no internet."),
+    "about": ("&Help", "About", "", "Show the version."),
 }
 _ON_THE_BAR = (
     "home",
@@ -64,7 +68,26 @@ _ON_THE_BAR = (
     "replay",
     "report",
 )
-_ALWAYS_USABLE = ("open", "quit", "messages", "surges", "dark", "full")
+_ALWAYS_USABLE = (
+    "open",
+    "quit",
+    "equipment",
+    "procedures",
+    "messages",
+    "surges",
+    "dark",
+    "full",
+    "manual",
+    "about",
+)
+
+_BAR_STYLE = (
+    "QToolBar {border: none; padding: 0; spacing: 4px}"
+    "QToolButton {background: palette(base); border: 1px solid palette(placeholder-text); "
+    "border-radius: 4px; padding: 1px 6px; margin: 1px 0}"
+    "QToolButton:hover {border-color: palette(highlight)}"
+    "QToolButton:pressed {background: palette(mid)}"
+)
 
 
 class Actions(dict[str, QAction]):
@@ -83,7 +106,7 @@ class Actions(dict[str, QAction]):
             action.triggered.connect(lambda _=False, slot=slots[name]: slot())
         # In the menu bar's free corner, because a small screen has no height to spare.
         self._bar = QToolBar(window)
-        self._bar.setStyleSheet("QToolBar {border: none; padding: 0}")
+        self._bar.setStyleSheet(_BAR_STYLE)
         window.menuBar().setCornerWidget(self._bar)
         self._menu_bar = window.menuBar()
 

@@ -63,7 +63,9 @@ class Job(Generic[Result]):
             self._error = str(error)
         except Exception as error:
             log.exception("A job failed")
-            self._error = f"That failed unexpectedly: {error!r}"
+            self._error = (
+                f"That failed unexpectedly: {error!r}. Help > About names the log to send."
+            )
 
     def _progress(self, done: int, total: int) -> None:
         if self._cancelled.is_set():

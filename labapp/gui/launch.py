@@ -23,17 +23,18 @@ def launch(workspace: Path | None, replay: Path | None = None, speed: float = 1.
     """Run the window until it is closed, and return the exit status."""
     application = _application()
 
+    from PySide6.QtCore import QTimer
+
+    from labapp.gui.mishaps import errors_reported
     from labapp.gui.window import MainWindow
     from labapp.rig import Workspace
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the recorder is detached, so this costs nothing
     window = MainWindow(Workspace.find(workspace))
     window.show()
-    if replay:
-        window.replay(replay, speed)
-    else:
-        window.pick_up()
-    return application.exec()
+    with errors_reported(window, window.workspace.window_log):
+        QTimer.singleShot(0, lambda: window.replay(replay, speed) if replay else window.pick_up())
+        return application.exec()
 
 
 def _application() -> "QApplication":

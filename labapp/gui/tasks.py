@@ -8,12 +8,15 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMainWindow
 
 from labapp.gui import dialogs
 from labapp.gui.forms.calibration import CalibrationForm
+from labapp.gui.forms.equipment import EquipmentForm
 from labapp.gui.forms.messages import MessagesForm
 from labapp.gui.forms.new_test import NewTestForm
+from labapp.gui.forms.procedures import ProceduresForm
 from labapp.gui.forms.rig_setup import RigSetupForm
 from labapp.gui.jobs import Job
 from labapp.gui.review.surges import SurgeTrainingForm
 from labapp.gui.theme import Theme
+from labapp.gui.wording import for_window
 from labapp.rig import Sheet, Workspace
 from labapp.session import is_session
 from labapp.session.reader import DamagedSessionError
@@ -54,6 +57,14 @@ class Tasks(QObject):
     def calibrate(self) -> None:
         """Zero a rig's inputs and measure their gain."""
         self._open(lambda: CalibrationForm(self._window, self._workspace, self._last_rig))
+
+    def equipment(self) -> None:
+        """Set up a rig's outputs, meters and folders."""
+        self._open(lambda: EquipmentForm(self._window, self._workspace, self._last_rig))
+
+    def procedures(self) -> None:
+        """Edit the procedures."""
+        self._open(lambda: ProceduresForm(self._window, self._workspace))
 
     def messages(self) -> None:
         """Say where alarms are sent."""
@@ -138,7 +149,7 @@ class Tasks(QObject):
 
     def _imported(self, path: Path, remarks: list[str]) -> None:
         self.session_chosen.emit(path)
-        self._say(" ".join([f"Imported as {path.name}.", *remarks]))
+        self._say(for_window(" ".join([f"Imported as {path.name}.", *remarks])))
 
     def _open(self, make: Callable[[], QDialog]) -> None:
         try:

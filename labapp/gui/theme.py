@@ -7,12 +7,13 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from labapp.testlog import Kind, State
-from labapp.workflows.viewing.tiles import ENDED, NOT_MEASURED
+from labapp.workflows.viewing.tiles import ENDED, NOT_MEASURED, VOLTAGE_OFF
 
 _SIGNS: Mapping[str, str] = {
     State.NORMAL: "Normal",
     NOT_MEASURED: "Not measured",
     ENDED: "Ended",
+    VOLTAGE_OFF: "○ Voltage off",
     State.WATCH: "◆ WATCH",
     State.WARNING: "▲ WARNING",
     State.FLASHED_OVER: "✖ FLASHED OVER",
@@ -46,7 +47,7 @@ class Theme:
         """Return the background and the text colour of a state or a fault."""
         if name == State.NORMAL:
             return self.panel, self.text
-        if name in (State.DISCONNECTED, NOT_MEASURED, ENDED):
+        if name in (State.DISCONNECTED, NOT_MEASURED, ENDED, VOLTAGE_OFF):
             return self.window, self.faint
         return _ALARM_COLOURS.get(name, _FAULT_COLOURS)
 

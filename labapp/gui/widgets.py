@@ -1,10 +1,12 @@
 """Small widgets, made the same way everywhere."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
+    QGridLayout,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -15,6 +17,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+_FRAME_PX = (8, 40)  # what the system's border and title bar add
 
 
 def label(text: str = "", scale: float = 1.0, *, bold: bool = False, wrap: bool = False) -> QLabel:
@@ -102,3 +106,32 @@ def column(*parts: QWidget) -> QWidget:
     for part in parts:
         layout.addWidget(part, int(part is parts[-1]))
     return made
+
+
+class Ticks(QWidget):
+    """A box to tick for each of some names."""
+
+    def __init__(self, names: Sequence[str], ticked: Sequence[str], across: int) -> None:
+        super().__init__()
+        self.boxes = {name: QCheckBox(name) for name in names}
+        places = QGridLayout(self)
+        places.setContentsMargins(0, 0, 0, 0)
+        for number, box in enumerate(self.boxes.values()):
+            places.addWidget(box, *divmod(number, across))
+        self.tick(ticked)
+
+    def tick(self, names: Sequence[str]) -> None:
+        """Tick just these."""
+        for name, box in self.boxes.items():
+            box.setChecked(name in names)
+
+    @property
+    def ticked(self) -> list[str]:
+        """The names that are ticked."""
+        return [name for name, box in self.boxes.items() if box.isChecked()]
+
+
+def fit_screen(window: QWidget) -> None:
+    """Shrink a window that is larger than its screen."""
+    room = window.screen().availableSize() - QSize(*_FRAME_PX)
+    window.resize(window.size().boundedTo(room))

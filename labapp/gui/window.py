@@ -15,13 +15,14 @@ from labapp.gui.console.page import Console
 from labapp.gui.control import Control
 from labapp.gui.dialogs import ask, tell
 from labapp.gui.forms.form import Form
+from labapp.gui.help import Manual, about
 from labapp.gui.operator_name import Operator
 from labapp.gui.review.compare import compare
 from labapp.gui.review.home import Home
 from labapp.gui.review.trying import edit_limits
 from labapp.gui.tasks import Tasks
 from labapp.gui.theme import DARK, LIGHT
-from labapp.gui.widgets import column, label
+from labapp.gui.widgets import clipped_label, column, fit_screen
 from labapp.rig import AlarmSettings, Sheet, Workspace
 from labapp.session.reader import DamagedSessionError
 from labapp.testlog import Phase, entries
@@ -64,13 +65,16 @@ class MainWindow(QMainWindow):
         if last := self.control.last_started:
             self.alarm_bar.tests.follow(last)
         self.setCentralWidget(column(self.alarm_bar, self._pages))
-        self.statusBar().addPermanentWidget(label(f"Workspace: {workspace.root}"))
+        where = clipped_label(f"Workspace: {workspace.root}")
+        where.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.statusBar().addWidget(where, 1)
         self.statusBar().addPermanentWidget(self.operator)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
         self.resize(1340, 700)
         if geometry := self.memory.value("geometry"):
             self.restoreGeometry(geometry)
+        fit_screen(self)
         self._go_home()
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
@@ -148,7 +152,11 @@ class MainWindow(QMainWindow):
             replay=lambda: self.replay(self._shown.timeline.path),
             setup=lambda: tasks.set_up_rig(self.theme),
             calibrate=tasks.calibrate,
+            equipment=tasks.equipment,
+            procedures=tasks.procedures,
             messages=tasks.messages,
+            manual=lambda: Manual(self).show(),
+            about=lambda: about(self, self.workspace.window_log),
             study=lambda: tasks.study(self._shown.timeline),
             surges=lambda: tasks.train_surges(self.console.timeline.path if self.console else None),
             dark=self._change_theme,
@@ -166,7 +174,7 @@ class MainWindow(QMainWindow):
 
     @property
     def _has_open_form(self) -> bool:
-        return any(form.isVisible() for form in self.findChildren(Form))
+        return any(form.isVisible() and form.isModal() for form in self.findChildren(Form))
 
     @property
     def _shown_live(self) -> Path | None:
@@ -179,10 +187,10 @@ class MainWindow(QMainWindow):
 
     def _tick(self) -> None:
         self.control.poll()
-        (self.console or self.home).tick()
-        shown = self.console.timeline if self.console else None
         # A window beside another leaves the sound to that one.
         self.alarm_bar.tick(self._shown_live, self.theme, may_sound=self.parent() is None)
+        (self.console or self.home).tick()
+        shown = self.console.timeline if self.console else None
         if shown and shown.live and shown.outdated and not self._has_open_form:
             with suppress(UserError):  # the old view serves until it can be read again
                 self._present(Timeline(shown.path, live=True), _REPLAY_SPEED)
@@ -196,7 +204,7 @@ class MainWindow(QMainWindow):
 
     def _start(self, sheet: Sheet, options: list[object]) -> None:
         self.operator.remember(sheet.operator)
-        self.control.record("test", *options)
+        self.control.record(sheet.name or "test", *options)
 
     def _attach(self, path: Path) -> None:
         if self._shown_live != path.resolve():

@@ -2,9 +2,9 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -104,19 +104,28 @@ def checked(content: object, model: type[SectionT], where: str) -> SectionT:
         raise UserError("\n".join([f"{where}:", *_explain(error, model)])) from error
 
 
-def save_rig(rig: Rig, path: Path, like: Path | None = None) -> None:
-    """Write a rig file, keeping the comments and the layout of the file `like`."""
+def save_settings(settings: Section, path: Path, like: Path | None = None) -> None:
+    """Write a settings file, keeping the comments and the layout of the file `like`."""
     import tomlkit
 
     document = tomlkit.parse(like.read_text(encoding="utf-8-sig") if like else "")
-    old = load_rig(like).model_dump(mode="json", exclude_defaults=True) if like else {}
-    new = rig.model_dump(mode="json", exclude_defaults=True)
-    for key in {**old, **new}:
-        if key not in new:
-            del document[key]
-        elif new[key] != old.get(key):
-            document[key] = new[key]
+    old = load_settings(like, type(settings)) if like else None
+    before, after = (
+        each.model_dump(mode="json", exclude_defaults=True) if each else {}
+        for each in (old, settings)
+    )
+    _change(document, before, after)
     write_whole(path, tomlkit.dumps(document))
+
+
+def _change(table: MutableMapping[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:
+    for key in {**before, **after}:
+        if key not in after:
+            del table[key]
+        elif isinstance(before.get(key), dict):
+            _change(table[key], before[key], after[key])
+        elif after[key] != before.get(key):
+            table[key] = after[key]
 
 
 def _explain(error: ValidationError, model: type[Section]) -> Iterator[str]:

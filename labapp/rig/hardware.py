@@ -27,6 +27,7 @@ _QUANTITIES: dict[str, tuple[str, dict[str, tuple[float, float]]]] = {
     "flow": ("flow_ml_s", {"mL/s": (1, 0), "L/min": (1000 / 60, 0), "L/h": (1 / 3.6, 0)}),
     "voltage": ("meter_kv", {"kV": (1, 0), "V": (1e-3, 0)}),
 }
+METER_UNITS = {quantity: list(units) for quantity, (_, units) in _QUANTITIES.items()}
 
 
 class Input(Section):
@@ -111,12 +112,13 @@ class Instrument(Meter):
     def _is_known(self) -> Self:
         if self.quantity not in _QUANTITIES:
             raise ValueError(f"quantity {self.quantity!r} must be one of {', '.join(_QUANTITIES)}")
-        if self._plain_unit not in (units := _QUANTITIES[self.quantity][1]):
+        if self.plain_unit not in (units := _QUANTITIES[self.quantity][1]):
             raise ValueError(f"unit {self.unit!r} must be one of {', '.join(units)}")
         return self
 
     @property
-    def _plain_unit(self) -> str:
+    def plain_unit(self) -> str:
+        """Its unit, as `METER_UNITS` spells it."""
         return re.sub("[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}]", "u", self.unit.lstrip("°"))
 
     @property
@@ -126,7 +128,7 @@ class Instrument(Meter):
 
     def convert(self, reading: float) -> float:
         """Return a reading in the column's unit."""
-        factor, offset = _QUANTITIES[self.quantity][1][self._plain_unit]
+        factor, offset = _QUANTITIES[self.quantity][1][self.plain_unit]
         return reading * factor + offset
 
 

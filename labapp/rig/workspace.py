@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,6 +46,11 @@ class Workspace:
         return self.root / "last-test.toml"
 
     @property
+    def window_log(self) -> Path:
+        """Where the window writes unexpected errors."""
+        return self.root / "window.log"
+
+    @property
     def sweeps(self) -> Path:
         """Where an interrupted study or grid keeps what it has done."""
         return self.root / ".sweeps"
@@ -73,6 +79,7 @@ class Workspace:
 
     def new_session(self, label: str, now: datetime) -> Path:
         """Return a dated session path that is not in use."""
+        label = re.sub(r"[^\w.-]+", "-", label)[:60].strip("-.") or "test"
         stem = f"{now:%Y-%m-%d_%H%M}_{label}"
         names = (f"{stem}.h5" if n == 1 else f"{stem}_{n}.h5" for n in count(1))
         return self.sessions / next(

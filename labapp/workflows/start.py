@@ -8,7 +8,10 @@ from labapp.core.files import write_whole
 from labapp.formats.units import parse_duration
 from labapp.recorder.children import DetachedProcess
 from labapp.recorder.locks import is_recording
-from labapp.rig import Sheet, Workspace, load_settings
+from labapp.rig import Rig, Sheet, Workspace, load_settings
+from labapp.rig.procedures import Procedure
+from labapp.testlog.procedure.engine import check_text
+from labapp.testlog.procedure.planning import expected_length_s, planned
 from labapp.workflows.rigs import RigFile
 
 if TYPE_CHECKING:
@@ -20,13 +23,31 @@ _REFUSAL = "labapp: "  # how the command line begins a message for the user
 
 
 def check(
-    rig: RigFile, workspace: Workspace, planned_s: float | None, sheet: Sheet | None = None
+    rig: RigFile,
+    workspace: Workspace,
+    planned_s: float | None,
+    sheet: Sheet | None = None,
+    procedure_file: Path | None = None,
 ) -> "list[Finding]":
     """Check the positions of a rig that a test sheet uses, or all of them."""
     from labapp.recorder.acquisition.checks import check_rig
 
-    used = RigFile((sheet or Sheet()).narrow(rig.rig), rig.folder)
+    procedure = load_settings(procedure_file, Procedure) if procedure_file else None
+    used = RigFile(planned(rig.rig, sheet or Sheet(), procedure)[0], rig.folder)
+    planned_s = planned_s or expected_length_s(procedure)
     return check_rig(used.rig, used.calibration(), workspace.sessions / "new", planned_s)
+
+
+def about(procedure: Procedure) -> str:
+    """Return a procedure's title, and who has checked it."""
+    return f"{procedure.title}, {check_text(procedure)}."
+
+
+def procedure_options(file: Path, rig: Rig, training: bool) -> list[object]:
+    """Return the options of `labapp record` for a procedure. The simulator runs it sped up."""
+    if rig.source != "simulated":
+        return ["--procedure", file]
+    return ["--procedure", file, "--speed", DEMO_SPEED, *(["--training"] if training else [])]
 
 
 def planned_length_s(text: str, what: str) -> float | None:

@@ -60,7 +60,9 @@ def test_one_button_leads_through_warning_and_flashover_to_stop_and_replay(qtbot
     window.console.replay.play.click()
     for at_s, state in ((own[1].event.time_s, State.WARNING), (700, State.NORMAL)):
         window.console.replay.slider.setValue(int(at_s))
-        qtbot.waitUntil(lambda at_s=at_s: window.console.time.text().endswith(hms(at_s)))
+        qtbot.waitUntil(
+            lambda at_s=at_s: window.console.strip.energised.caption.text().endswith(hms(at_s))
+        )
         assert tile_states(window)[failing] is state
         assert window.console.trends.plots.panels[failing].backdrop.marks.bands
 

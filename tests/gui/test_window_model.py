@@ -39,7 +39,7 @@ def test_a_paused_test_shows_nothing_as_measured(window, paused):
     assert signs(window) == ["Not measured", "✖ FLASHED OVER", "Not measured"]
     assert (texts(first), first.reason.text()) == (["—", "", ""], "The test is paused.")
     assert texts(second) == ["—", "", "Not measured now"]
-    assert window.console.energised.text() == "Energised 0:02:10"
+    assert window.console.strip.energised.value.text() == "0:02:10"
     assert "not measured now" in window.console.alarms.lines.topLevelItem(0).text(3)
 
 

@@ -1,15 +1,16 @@
 """The list of alarms."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from labapp.core import UserError, hms
 from labapp.gui.dialogs import tell
+from labapp.gui.fitting import WrappedCells
 from labapp.gui.forms.commands import PATIENCE_S, ReasonForm, SignedForm
 from labapp.gui.operator_name import Operator
 from labapp.gui.theme import Theme, sign
-from labapp.gui.widgets import button, choice, label, table
+from labapp.gui.widgets import button, choice, label, row, table
 from labapp.testlog import Alarm
 from labapp.testlog.alarms import FROM_RECORDS, NEVER_SHELVED
 from labapp.testlog.commands import LONGEST_SHELF_MIN, Shelve, Unshelve
@@ -18,6 +19,7 @@ from labapp.workflows.viewing.recorder_watch import RecorderWatch
 from labapp.workflows.viewing.timeline import Timeline
 
 _MOST_LINES = 300
+_CALLING = "QPushButton {background: #d32f2f; color: white; border-radius: 6px}"
 _SHELVES_MIN = {"15 minutes": 15, "1 hour": 60, "8 hours": LONGEST_SHELF_MIN}
 
 
@@ -53,17 +55,21 @@ class AlarmPanel(QWidget):
         self.heading = label("Alarms", bold=True)
         self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen these", "F9")
         self.shelve = button("Shelve…", self._shelve, "Keep the selected alarm quiet, or lift that")
-        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 24, "Now": 29, "Reason": 40})
-        self.lines.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 22, "Now": 22, "Reason": 40})
+        WrappedCells(self.lines)
+        self.acknowledge.setFont(label("", 1.7, bold=True).font())
+        self.acknowledge.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
+        self.acknowledge.setMinimumSize(210, 52)
 
         side = QVBoxLayout()
-        for widget in (self.heading, self.acknowledge, self.shelve):
-            side.addWidget(widget)
-        side.addStretch()
+        side.setSpacing(2)
+        side.addWidget(self.acknowledge, 1)
+        side.addLayout(row(self.heading, self.shelve))
         whole = QHBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)
         whole.addWidget(self.lines, 1)
         whole.addLayout(side)
+        self.heading.setVisible(timeline.live)
         self.acknowledge.setVisible(timeline.live)
         self.shelve.setVisible(timeline.live)
         self.lines.itemSelectionChanged.connect(self._enable_shelving)
@@ -75,15 +81,19 @@ class AlarmPanel(QWidget):
         """List the alarms up to the cursor. Only a test that has not ended has new ones."""
         test, is_open = self._timeline.test, self._watch.takes_alarms
         self._waiting = list(test.alarms.unacknowledged) if is_open else []
-        self.heading.setText(f"Alarms: {len(self._waiting)} new" if self._waiting else "Alarms")
+        self.heading.setText(f"{len(self._waiting)} new" if self._waiting else "No new alarm")
         self.acknowledge.setEnabled(bool(self._waiting) or self._watch.own_alarm)
+        style = _CALLING if self.acknowledge.isEnabled() else ""
+        if style != self.acknowledge.styleSheet():
+            self.acknowledge.setStyleSheet(style)
         drawn = (len(test.events), theme, is_open, self._timeline.over, self._watch.stale)
         if drawn == self._drawn:
             return
         self._drawn, selected = drawn, self._selected()
 
-        def importance(alarm: Alarm) -> tuple[bool, bool, int]:
-            return is_open and not alarm.acknowledged, alarm.active, alarm.number
+        def importance(alarm: Alarm) -> tuple[int, bool, int]:
+            new = is_open and not alarm.acknowledged
+            return alarm.urgency if new else 0, alarm.active, alarm.number
 
         self.lines.clear()
         self._listed = sorted(test.alarms.all, key=importance, reverse=True)[:_MOST_LINES]

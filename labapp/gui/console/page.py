@@ -6,11 +6,13 @@ from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
-from labapp.core import hms
 from labapp.gui.alarm_bar import sound_alarm
 from labapp.gui.console.alarm_panel import AlarmPanel
 from labapp.gui.console.logbook import Logbook
+from labapp.gui.console.procedure import ProcedureBand, ProcedurePage
+from labapp.gui.console.pulses import Pulses
 from labapp.gui.console.replay_bar import ReplayBar
+from labapp.gui.console.strip import Strip
 from labapp.gui.console.surge_levels import SurgeLevels
 from labapp.gui.console.tiles import Tiles
 from labapp.gui.operator_name import Operator
@@ -18,15 +20,16 @@ from labapp.gui.plots.pictures import save_picture
 from labapp.gui.plots.scope import Waveforms
 from labapp.gui.plots.trends import Trends
 from labapp.gui.theme import Theme
-from labapp.gui.widgets import clipped_label, label, row
+from labapp.gui.widgets import label
 from labapp.recorder.alerts.sound import Sounder
 from labapp.rig import Workspace
 from labapp.testlog import Phase
+from labapp.testlog.procedure import progress_of
+from labapp.workflows.viewing.chamber import chamber_view, guidance
 from labapp.workflows.viewing.recorder_watch import RecorderWatch
 from labapp.workflows.viewing.tiles import tile_views
 from labapp.workflows.viewing.timeline import Timeline
 
-_MARK_STYLE = "background: #1f6fb5; color: white; border-radius: 4px; padding: 3px 14px"
 _SLOW_TICK_S = 0.5
 
 
@@ -54,18 +57,13 @@ class Console(QWidget):
         remembered = memory.value(self._seen_key) if timeline.live else None
         seen = None if remembered is None else int(str(remembered))
 
-        marks = [] if timeline.live else ["REPLAY"]
-        marks += ["SIMULATED"] if timeline.header.origin == "simulated" else []
-        self.mark = label(" · ".join(marks), 1.7, bold=True)
-        self.mark.setStyleSheet(_MARK_STYLE)
-        self.energised = label("", 1.7, bold=True)
-        self.energised.setToolTip("The time for which the chamber was recorded under voltage")
-        self.time = label("", 1.2)
-        self.time.setToolTip("From the first record, with pauses and outages")
-        other = ", with other alarm settings" if timeline.other_alarms else ""
-        title = clipped_label(timeline.path.name + other, 1.2)
-        self.health = label()
-        self.banner = label("", 1.3, bold=True, wrap=True)
+        self.strip = Strip(timeline)
+        self.mark = self.strip.mark
+        has_procedure = timeline.header.procedure is not None
+        self.band = ProcedureBand(timeline, operator) if has_procedure else None
+        self.procedure = ProcedurePage() if has_procedure else None
+        self.pulses = Pulses(timeline) if timeline.header.pulse_bin_names else None
+        self.banner = label("", 1.15, bold=True, wrap=True)
         self.tiles = Tiles(timeline.header.names)
         self.trends = Trends(timeline, theme)
         self.logbook = Logbook(timeline, self.watch, operator, seen)
@@ -79,6 +77,8 @@ class Console(QWidget):
             "Waveforms": self.waveforms,
             "Logbook": self.logbook,
             "Surges": self.surges,
+            "Pulses": self.pulses,
+            "Procedure": self.procedure,
         }.items():
             if page:
                 self.tabs.addTab(page, name)
@@ -90,17 +90,14 @@ class Console(QWidget):
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(self.tabs)
         self.splitter.addWidget(self.alarms)
-        self.splitter.setSizes([1000, 270])
+        self.splitter.setSizes([1000, 230])
 
-        top = row(self.mark, self.energised, self.time, title, self.health, stretch=title)
-        top.setSpacing(14)
         column = QVBoxLayout(self)
-        column.setContentsMargins(8, 6, 8, 0)
-        column.addLayout(top)
-        for part in filter(None, (self.banner, self.tiles, self.replay)):
+        column.setContentsMargins(6, 3, 6, 0)
+        column.setSpacing(4)
+        for part in filter(None, (self.strip, self.banner, self.band, self.tiles, self.replay)):
             column.addWidget(part)
         column.addWidget(self.splitter, 1)
-        self.mark.setVisible(bool(marks))
         self.banner.hide()
 
         self.tiles.chosen.connect(self._single_out)
@@ -159,6 +156,7 @@ class Console(QWidget):
             len(timeline.log.events),
             len(timeline.series.shown.values),
             timeline.over,
+            timeline.counted and timeline.counted.records,
             watch.stale,
             watch.own_alarm,
             self.phase,
@@ -166,10 +164,7 @@ class Console(QWidget):
         )
         if drawn != self._drawn:
             self._drawn = drawn
-            energised_s, time_s = timeline.clocks_s
-            self.energised.setText(f"Energised {hms(energised_s)}")
-            self.time.setText(f"Test time {hms(time_s)}")
-            self.tiles.refresh(tile_views(timeline, watch), self._theme)
+            self._show_chamber()
             self.alarms.refresh(self._theme)
             self.logbook.refresh()
             if self.trends.isVisible():
@@ -191,12 +186,24 @@ class Console(QWidget):
     def _redraw(self) -> None:
         self._drawn = None
 
+    def _show_chamber(self) -> None:
+        timeline, watch, theme = self.timeline, self.watch, self._theme
+        progress, views = progress_of(timeline.test), tile_views(timeline, watch)
+        self.strip.display(chamber_view(timeline, watch, progress), theme)
+        self.tiles.refresh(views, theme)
+        if self.pulses and self.pulses.isVisible():
+            self.pulses.refresh(views)
+        if progress and self.band and self.procedure:
+            self.band.display(guidance(timeline, watch, progress), theme)
+            if self.procedure.isVisible():
+                self.procedure.display(progress)
+
     def _show_health(self) -> None:
         watch = self.watch
-        self.health.setText(watch.summary)
+        self.strip.health.setText(watch.summary)
         if watch.trouble != self.banner.text():
             back, colour = self._theme.colours("fault")
-            self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 5px 12px")
+            self.banner.setStyleSheet(f"background: {back}; color: {colour}; padding: 2px 10px")
             self.banner.setText(watch.trouble)
             self.banner.setVisible(bool(watch.trouble))
         if watch.must_sound:

@@ -1,24 +1,24 @@
-"""The large tiles: one insulator's current, trend, state and reason."""
+"""The large tiles: one insulator's current, state, reason and totals."""
 
 import html
 import math
-import textwrap
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFontMetrics, QMouseEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from labapp.core import milliamperes
+from labapp.gui.fitting import FittedLabel
 from labapp.gui.theme import Theme, sign
-from labapp.gui.widgets import clipped_label, label
+from labapp.gui.widgets import label, row
 from labapp.testlog import State
-from labapp.workflows.viewing.tiles import TileView
+from labapp.workflows.viewing.tiles import TileView, charge_text, peak_text
 
 _FULL_SIZE_UP_TO = 8
 
 
 class Tile(QFrame):
-    """One insulator, readable from the door."""
+    """One insulator, readable from the door. A new alarm fills it; one that is seen frames it."""
 
     clicked = Signal()
 
@@ -26,81 +26,70 @@ class Tile(QFrame):
         super().__init__()
         self.setObjectName("tile")
         self.state: State | None = None
-        self._style = ""
-        self.name = label(name, bold=True)
-        self.current = label("—", 1.4 if compact else 3.0, bold=True)
-        self.trend = label()
-        self.flashovers = label(bold=True)
-        self._sign_points = 0.0
-        self.sign = label("", 1.0 if compact else 1.55, bold=True)
-        self.reason = label("", 0.9, wrap=True)
-        self.forecast = label("", 0.95)
+        self._name, self._compact = name, compact
+        self.name = FittedLabel(1.15 if compact else 1.8, bold=True, elide=True)
+        self.name.setText(name)
+        self.serial = FittedLabel(0.95, elide=True)
+        self.flashovers = label("", 1.0 if compact else 1.3, bold=True)
+        self.current = label("—", 1.15 if compact else 2.3, bold=True)
+        self.unit = FittedLabel(0.95)
+        self.trend = label("", 0.95)
+        self.sign = FittedLabel(1.0 if compact else 1.8, bold=True)
+        self.reason = FittedLabel(0.9, lines=2)
+        self.forecast, self.totals = FittedLabel(0.9), FittedLabel(0.9)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.reason.setFixedHeight(3 * self.reason.fontMetrics().lineSpacing())
 
-        top, reading = QHBoxLayout(), QHBoxLayout()
-        self.serial = clipped_label()
-        top.addWidget(self.name)
-        top.addSpacing(6)
-        top.addWidget(self.serial, 1)
-        top.addWidget(self.flashovers)
-        top.addSpacing(8)
-        top.addWidget(self.trend)
-        reading.addWidget(self.current)
-        self.unit = label("mA", wrap=True)
-        reading.addSpacing(4)
-        reading.addWidget(self.unit, 1)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(*((6, 2, 6, 2) if compact else (10, 6, 10, 6)))
-        column.setSpacing(0)
-        column.addLayout(top)
-        column.addLayout(reading)
-        for widget in (self.sign, self.reason, self.forecast):
-            column.addWidget(widget)
-        if compact:
-            self.reason.hide()
-            self.forecast.hide()
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        lines = QVBoxLayout(self)
+        lines.setContentsMargins(*((4, 0, 4, 0) if compact else (7, 1, 7, 1)))
+        lines.setSpacing(0)
+        lines.addLayout(row(self.name, self.flashovers, stretch=self.name))
+        reading = row(self.current, self.unit, stretch=self.unit)
+        reading.setSpacing(4)
+        lines.addLayout(reading)
+        lines.addWidget(self.sign)
+        if not compact:
+            beside = QVBoxLayout()
+            beside.addWidget(self.serial)
+            beside.addWidget(self.unit)
+            reading.addLayout(beside, 1)
+            reading.addWidget(self.trend, 0, Qt.AlignmentFlag.AlignBottom)
+            lines.addWidget(self.reason, 1)
+            lines.addWidget(self.forecast)
+            lines.addWidget(self.totals)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def display(self, view: TileView, theme: Theme) -> None:
         """Show the latest of everything."""
-        self.state, reading, name, reason = view.state, view.reading, view.sign, view.reason
+        self.state, reading = view.state, view.reading
         self.current.setText(milliamperes(reading.current_ma))
-        self.unit.setText(f"{'mA at least' if reading.clipped else 'mA'}\n{view.doubt}".strip())
+        self.unit.setText(f"{'mA at least' if reading.clipped else 'mA'} {view.doubt}".strip())
         self.serial.setText(view.serial)
         self.trend.setText(_trend(reading.trend_percent))
         self.flashovers.setText(f"✖ {view.flashovers}" if view.flashovers else "")
-        self._show_sign(sign(name))
-        letters = max(
-            int(0.9 * self.reason.width() / self.reason.fontMetrics().averageCharWidth()), 10
-        )
-        self.reason.setText(" ".join(textwrap.wrap(reason, letters, max_lines=3, placeholder="…")))
+        self.sign.setText(sign(view.sign))
+        self.reason.setText(f"NEW. {view.reason}" if view.alarm == "new" else view.reason)
         if view.forecast_ma:
             low, high = map(milliamperes, view.forecast_ma)
             self.forecast.setText(f"In 5 min: {low} to {high} mA")
         else:
             self.forecast.setText(view.remark)
-        self.setToolTip(f"<p>{html.escape(reason or 'Click to see this insulator alone.')}</p>")
-        back, text = theme.colours(name)
-        style = (
-            f"#tile {{background: {back}; border: 1px solid {theme.line}; border-radius: 6px}}"
-            f"QLabel {{color: {text}}}"
-        )
-        if style != self._style:
-            self._style = style
-            self.setStyleSheet(style)
+        self.totals.setText(_totals(view))
+        tip = (self._name, view.serial, view.reason, self.totals.text(), "Click to see it alone.")
+        self.setToolTip("".join(f"<p>{html.escape(line)}</p>" for line in tip if line))
 
-    def _show_sign(self, text: str) -> None:
-        """A long name gets smaller letters, so that it is never cut off."""
-        font = self.sign.font()
-        self._sign_points = self._sign_points or font.pointSizeF()
-        font.setPointSizeF(self._sign_points)
-        self.sign.setMinimumHeight(QFontMetrics(font).height())
-        fit = self.sign.width() / (QFontMetrics(font).horizontalAdvance(text) + 4)
-        font.setPointSizeF(self._sign_points * min(max(fit, 0.5), 1))
-        self.sign.setFont(font)
-        self.sign.setText(text)
+        back, text = theme.colours(view.sign)
+        border, width = theme.line, 1
+        if view.alarm == "new":
+            border, width = theme.text, 3
+        elif view.alarm == "seen" and back not in (theme.panel, theme.window):
+            border, width, back, text = back, 3 if self._compact else 5, theme.panel, theme.text
+        style = (
+            f"#tile {{background: {back}; border: {width}px solid {border}; border-radius: 6px}}"
+            f"#tile QLabel {{color: {text}}}"
+        )
+        if style != self.styleSheet():  # setting it is slow
+            self.setStyleSheet(style)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.clicked.emit()
@@ -116,11 +105,13 @@ class Tiles(QWidget):
         self.tiles = [Tile(name, len(names) > _FULL_SIZE_UP_TO) for name in names]
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(4)
         across = math.ceil(len(names) / math.ceil(len(names) / (11 if len(names) > 16 else 8)))
         for index, tile in enumerate(self.tiles):
             grid.addWidget(tile, *divmod(index, across))
             grid.setColumnStretch(index % across, 1)
             tile.clicked.connect(lambda index=index: self.chosen.emit(index))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def refresh(self, views: list[TileView], theme: Theme) -> None:
         """Show every position."""
@@ -128,7 +119,23 @@ class Tiles(QWidget):
             tile.display(view, theme)
 
 
+def _totals(view: TileView) -> str:
+    if not (totals := view.totals) or math.isnan(totals.peak_ma):
+        return ""
+    if totals.pulses is None:
+        return f"Highest RMS {peak_text(totals)}"
+    count = int(totals.pulses.sum())
+    pulses = (
+        f"{count:,}"
+        if count < 10_000
+        else f"{count / 1e3:.0f}k"
+        if count < 1e6
+        else f"{count / 1e6:.1f}M"
+    )
+    return f"Peak {peak_text(totals)}, {charge_text(totals)}, {pulses} pulses"
+
+
 def _trend(percent: float) -> str:
     if math.isnan(percent):
         return ""
-    return "→ steady" if abs(percent) < 2 else f"{'↗' if percent > 0 else '↘'} {percent:+.0f} %"
+    return "→" if abs(percent) < 2 else f"{'↗' if percent > 0 else '↘'}{percent:+.0f} %"

@@ -24,9 +24,9 @@ class SignedForm(Form):
         self.reason: QLineEdit | None = None
         self.by = self.field("Your name", operator.name or timeline.header.sheet.operator)
 
-    def ask_reason(self) -> None:
+    def ask_reason(self, hint: str = "optional") -> None:
         """Add the field for why."""
-        self.reason = self.field("Reason", hint="optional")
+        self.reason = self.field("Reason", hint=hint)
 
     def give(self, kind: type[Signed], **values: object) -> None:
         """Give the test a command, or raise UserError."""

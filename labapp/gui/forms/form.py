@@ -1,13 +1,24 @@
 """The frame of every dialog that takes input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDialog, QFormLayout, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from labapp.core import UserError
 from labapp.formats.units import parse_number
-from labapp.gui.widgets import button, label, row
+from labapp.gui.widgets import button, fit_screen, label, row
+from labapp.gui.wording import for_window
+
+
+class _Message(QLabel):
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setFont(label(bold=True).font())
+
+    def setText(self, text: str) -> None:
+        super().setText(for_window(text))
 
 
 class Form(QDialog):
@@ -23,7 +34,7 @@ class Form(QDialog):
         self.setMinimumWidth(480)
         self.fields = QFormLayout()
         self.body = QVBoxLayout()
-        self.message = label(bold=True, wrap=True)
+        self.message = _Message()
         self.ok = button(action, self._submit)
         self.ok.setDefault(True)
         self.buttons = row(None, self.ok, button("Cancel" if action else "Close", self.reject))
@@ -33,6 +44,10 @@ class Form(QDialog):
         column.addWidget(self.message)
         column.addLayout(self.buttons)
         self.ok.setVisible(bool(action))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        fit_screen(self)
+        super().showEvent(event)
 
     def field(self, name: str, text: object = "", hint: str = "") -> QLineEdit:
         """Add a line to type in."""
@@ -68,3 +83,14 @@ def number(edit: QLineEdit) -> float:
 def optional_number(edit: QLineEdit) -> float | None:
     """Return the number in a field, or None if it is empty."""
     return number(edit) if edit.text().strip() else None
+
+
+def numbers_text(values: Iterable[float]) -> str:
+    """Return numbers for one field. A comma may be a decimal mark, so it does not part them."""
+    return "; ".join(f"{value:.10g}" for value in values)
+
+
+def listed_numbers(edit: QLineEdit) -> list[float]:
+    """Return the numbers in a field, which has semicolons or spaces between them."""
+    texts = edit.text().replace(";", " ").split()
+    return [parse_number(text.removesuffix(","), edit.accessibleName()) for text in texts]

@@ -15,7 +15,7 @@ from labapp.gui.jobs import Job
 from labapp.gui.plots.scope import Scope
 from labapp.gui.theme import Theme
 from labapp.gui.widgets import button, cell, choice, grid, label, row
-from labapp.rig import MAX_INSULATORS, Rig, Workspace, checked, save_rig
+from labapp.rig import MAX_INSULATORS, Rig, Workspace, checked, save_settings
 from labapp.workflows.rigs import Preview
 
 if TYPE_CHECKING:
@@ -54,7 +54,6 @@ class RigSetupForm(RigForm):
             "Wiring",
             row(self.mains, self.terminal, self.signal, label("Insulators"), self.count, None),
         )
-        self.status_folder = self.field("Status page", hint="optional: a shared or synced folder")
         self.devices = label("Looking for NI devices…", wrap=True)
         self.fields.addRow("Found", self.devices)
         self.inputs = grid(["Name", "Input", "Shunt (Ω), or divider ratio", "Range (V)"])
@@ -91,7 +90,6 @@ class RigSetupForm(RigForm):
         rig = self.rig()
         for edit, value in (
             (self.name, rig.name),
-            (self.status_folder, rig.attention.status_folder or ""),
             (self.voltage, f"{rig.voltage_kv:g}"),
             (self.rate, f"{rig.sample_rate_hz:g}"),
         ):
@@ -153,9 +151,7 @@ class RigSetupForm(RigForm):
             _NO_INPUT
         }
         order = old.daq.scan_order if old.daq and set(old.daq.scan_order) == used else ()
-        status_folder = self.status_folder.text().strip() or None
         changes = {
-            "attention": old.attention.model_dump() | {"status_folder": status_folder},
             "name": self.name.text().strip(),
             "source": "ni-daq",
             "signal": self.signal.currentData(),
@@ -178,7 +174,7 @@ class RigSetupForm(RigForm):
                 raise UserError(
                     f"{path.name} exists. Choose it at the top to change it, or use another name."
                 )
-        save_rig(rig, path, like=self.rig_path)
+        save_settings(rig, path, like=self.rig_path)
         self._saved(path.name)
 
     def _start_preview(self) -> None:

@@ -10,6 +10,7 @@ from labapp.testlog.commands import made
 from labapp.testlog.flashovers import Case
 from labapp.workflows.log import When
 
+_ANSWERS = {"Not looked for": None, "No": False, "Yes": True}
 _ONLY_RECORDS = "This only records it. Switch off and earth before you touch anything."
 
 
@@ -122,11 +123,18 @@ class InspectionForm(EntryForm):
         self.ask_specimen()
         self.findings = self.field("Findings", old and old.findings)
         self.erosion = self.field("Deepest erosion (mm)", old and old.erosion_mm, "optional")
+        self.answers = {}
+        for name in ("tracking", "puncture", "core_reached"):
+            title = name.replace("_", " ").capitalize()
+            box = self.answers[name] = choice(_ANSWERS, title)
+            box.setCurrentIndex(list(_ANSWERS.values()).index(getattr(old, name, None)))
+            self.fields.addRow(title, box)
         self.findings.setFocus()
 
     def submit(self) -> None:
         findings, erosion_mm = self.findings.text().strip(), optional_number(self.erosion)
-        self.enter(made(entries.Inspection, findings=findings, erosion_mm=erosion_mm))
+        answers = {name: box.currentData() for name, box in self.answers.items()}
+        self.enter(made(entries.Inspection, findings=findings, erosion_mm=erosion_mm, **answers))
 
 
 class ResultForm(EntryForm):

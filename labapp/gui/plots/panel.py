@@ -13,6 +13,7 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPolygonF
 from labapp.core import Floats, hms
 from labapp.gui.theme import Theme
 
+_GRID_OPACITY = 110
 _TICK_STEPS_S = (
     1,
     5,
@@ -85,6 +86,7 @@ class Marks:
     off_scale_s: list[float] = field(default_factory=list)
     legend: list[tuple[str, str]] = field(default_factory=list)
     cursor_s: float | None = None
+    legend_below: bool = False
 
 
 class _Backdrop(pg.GraphicsObject):  # type: ignore[misc]
@@ -147,6 +149,8 @@ class _Backdrop(pg.GraphicsObject):  # type: ignore[misc]
         if marks.cursor_s is not None:
             painter.fillRect(strip(marks.cursor_s, marks.cursor_s), QColor(theme.faint))
         at = QPointF(area.left() + 6, area.top() + painter.fontMetrics().height() + 2)
+        if marks.legend_below:
+            at.setY(area.bottom() - 4)
         for text, colour in [(marks.title, theme.text), *marks.legend]:
             width = painter.fontMetrics().horizontalAdvance(text + "   ")
             if at.x() + width > area.right() and at.x() > area.left() + 6:
@@ -173,6 +177,14 @@ class Panel(pg.PlotItem):  # type: ignore[misc]
             self.getAxis(side).setTextPen(theme.faint)
         self.getAxis("left").setWidth(46)
         self.getAxis("left").setStyle(maxTickLevel=0)
+        self.getAxis("bottom").setStyle(maxTickLevel=0)
+        # Every plot keeps room for the salinity's scale, so that their time axes line up.
+        self.showAxis("right")
+        self.getAxis("right").setPen(theme.line)
+        self.getAxis("right").setStyle(showValues=False, tickLength=0)
+        self.getAxis("right").setWidth(30)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setGrid(_GRID_OPACITY)
         self.backdrop = _Backdrop(theme)
         self.curves = {index: pg.PlotCurveItem(pen=colour) for index, colour in curves.items()}
         dashes = pg.mkPen(theme.forecast, width=2, style=Qt.PenStyle.DotLine)

@@ -7,17 +7,34 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Signal
 
-from labapp.core import HORIZONS_S, QUANTITIES, Floats, Forecasts
+from labapp.core import HORIZONS_S, QUANTITIES, Bools, Floats, Forecasts, Ints
+from labapp.gui.plots.chamber_panel import ChamberPanel
 from labapp.gui.plots.panel import Marks, Panel
 from labapp.gui.theme import Theme, series_colour
 from labapp.testlog import State
-from labapp.testlog.entries import Note, Removed, Replaced, SalinityStep
+from labapp.testlog.entries import Note, Removed, Replaced
 from labapp.testlog.sentences import caption
 from labapp.workflows.viewing.timeline import Timeline
 
 _LONGEST_CAPTION = 21
+_ARC_S = 2.0
+_MOST_NAMED = 12
 _LONGEST_BAND_S = 3 * 3600  # beyond this, past forecast bands are too thin to see
 _PAST_HORIZON = HORIZONS_S.index(60)
+
+
+def _before(gaps: list[tuple[float, float]], time_s: Floats) -> Ints:
+    """Return the bins after which there is a gap."""
+    bins = np.searchsorted(time_s, [gap[0] for gap in gaps], "right") - 1
+    return np.asarray(bins[bins >= 0])
+
+
+def _zigzag(lows: Floats, highs: Floats, before_gaps: Ints) -> tuple[Floats, Bools]:
+    """Return a line through each bin's extremes, and which of its points lead on to the next."""
+    values = np.column_stack([lows, highs]).ravel()
+    joined = np.isfinite(values) & np.roll(np.isfinite(values), -1)
+    joined[2 * before_gaps + 1] = False
+    return values, joined
 
 
 class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -33,10 +50,12 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.follow, self.span_s = True, 3600.0
         self.view_s = (0.0, self.span_s)
         self.logarithmic, self.model = False, "median_ma"
-        self.by_clock = False
+        self.by_clock = self.common_scale = False
+        self.chamber_panels: list[ChamberPanel] = []
         self.cursor_s: float | None = None
         self._listed: tuple[object, list[tuple[float, int, str]]] = (None, [])
-        self.ci.setContentsMargins(0, 8, 8, 0)
+        self.ci.setContentsMargins(0, 4, 0, 0)
+        self.ci.setSpacing(3)
         self.scene().sigMouseMoved.connect(self._point)
 
     def arrange(self, indices: list[int], overlaid: bool, theme: Theme) -> None:
@@ -53,8 +72,17 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             if len(self.panels) < 4
             else math.ceil(math.sqrt(1.4 * len(self.panels)))
         )
+        across = 2 if len(self.panels) == 4 else across
+        self.chamber_panels = [ChamberPanel(theme) for _ in range(across)]
+        rows = math.ceil(len(self.panels) / across)
         for place, panel in enumerate(self.panels):
-            self.ci.addItem(panel, *divmod(place, 2 if len(self.panels) == 4 else across))
+            self.ci.addItem(panel, *divmod(place, across))
+            self.ci.layout.setRowStretchFactor(place // across, 2)
+            panel.time_axis.setStyle(showValues=False)  # the plot at the bottom has them
+        for place, panel in enumerate(self.chamber_panels):
+            self.ci.addItem(panel, rows, place)
+        self.ci.layout.setRowStretchFactor(rows, 1)
+        for panel in (*self.panels, *self.chamber_panels):
             panel.vb.sigRangeChangedManually.connect(lambda _, box=panel.vb: self._moved(box))
 
     def refresh(self) -> None:
@@ -78,7 +106,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             for gap in timeline.series.gaps_s
             if gap[1] > first_s and gap[0] < min(last_s, timeline.now_s)
         ]
-        before_gaps = np.searchsorted(time_s, [gap[0] for gap in gaps], "right") - 1
+        before_gaps = _before(gaps, time_s)
 
         forecasting = timeline.series.quantity == "rms_ma" and len(self.panels[0].curves) == 1
         past = newest = Forecasts.none(0)
@@ -92,25 +120,52 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         right_s = min(last_s, timeline.now_s)
         right = timeline.log.wall_clock.at(right_s) if self.by_clock else None
         started = right and right - timedelta(seconds=right_s)
-        entries = self._entries()
+        for each in (*self.panels, *self.chamber_panels):
+            if each.time_axis.started != started:
+                each.time_axis.started, each.time_axis.picture = started, None
+
+        entries, ranges = self._entries(), []
+        usual = self._away_from_flashovers(time_s)
         for panel in self.panels:
             indices = list(panel.curves)
-            marks = self._marks(indices, gaps, entries)
+            marks = panel.backdrop.marks = self._marks(indices, gaps, entries)
             for index, curve in panel.curves.items():
-                values = np.column_stack([lows[:, index], highs[:, index]]).ravel()
-                joined = np.isfinite(values) & np.roll(np.isfinite(values), -1)
-                joined[2 * before_gaps[before_gaps >= 0] + 1] = False
+                values, joined = _zigzag(lows[:, index], highs[:, index], before_gaps)
                 curve.setData(np.repeat(time_s, 2), values, connect=joined)
             ahead = self._draw_forecasts(panel, marks, past, newest)
-            low, high = self._value_range(lows[:, indices], highs[:, indices], ahead)
-            marks.off_scale_s = time_s[(highs[:, indices] > high).any(axis=1)].tolist()
-            panel.backdrop.marks = marks
+            ranges.append(
+                self._value_range(lows[usual][:, indices], highs[usual][:, indices], ahead)
+            )
+        known = list(filter(None, ranges)) or [(0.0, 1.0)]
+        common = (min(low for low, _ in known), max(high for _, high in known))
+        for panel, own in zip(self.panels, ranges, strict=True):
+            low, high = common if self.common_scale or not own else own
+            off_scale = (highs[:, list(panel.curves)] > high).any(axis=1)
+            panel.backdrop.marks.off_scale_s = time_s[off_scale].tolist()
             panel.backdrop.update()
-            if panel.time_axis.started != started:
-                panel.time_axis.started, panel.time_axis.picture = started, None
             if panel.getAxis("left").logMode != self.logarithmic:
                 panel.getAxis("left").setLogMode(self.logarithmic)
             panel.vb.setRange(xRange=self.view_s, yRange=(low, high), padding=0)
+        self._draw_chamber(start, bins, gaps)
+
+    def _draw_chamber(self, start: int, bins: int, gaps: list[tuple[float, float]]) -> None:
+        timeline, series = self._timeline, self._timeline.series
+        stop = min(int(np.searchsorted(series.time_s, self.view_s[1])) + 1, timeline.count)
+        rows, lows, highs = series.voltage.reduce(min(max(start - 1, 0), stop), stop, bins)
+        time_s = series.time_s[rows]
+        kv, joined = _zigzag(lows[:, 0], highs[:, 0], _before(gaps, time_s))
+        for panel in self.chamber_panels:
+            marks = Marks(gaps=gaps, cursor_s=self.cursor_s)
+            panel.draw(np.repeat(time_s, 2), kv, joined, timeline.test, self.view_s, marks)
+
+    def _away_from_flashovers(self, time_s: Floats) -> Bools:
+        """Return the bins that the scale is to fit. An arc's last rush would flatten the rest."""
+        usual = np.ones(len(time_s), bool)
+        for case in self._timeline.test.flashovers.cases:
+            if self.view_s[0] - _ARC_S <= case.at_s <= self.view_s[1] + _ARC_S:
+                first, last = np.searchsorted(time_s, [case.at_s - 1, case.at_s + _ARC_S], "right")
+                usual[max(first - 1, 0) : last] = False
+        return usual
 
     def _without_dead(self, time_s: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
         """Blank each channel while it is dead: its noise is not a current."""
@@ -127,11 +182,13 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             return values
         return np.log10(np.where(values != 0, np.abs(values), np.nan))
 
-    def _value_range(self, lows: Floats, highs: Floats, ahead: Floats) -> tuple[float, float]:
+    def _value_range(
+        self, lows: Floats, highs: Floats, ahead: Floats
+    ) -> tuple[float, float] | None:
         """Fit all but a few bins, so that one spike does not flatten the view."""
         bottoms, tops = (np.sort(each[np.isfinite(each)]) for each in (lows, highs))
         if not len(tops):
-            return 0.0, 1.0
+            return None
         low = float(ahead.min(initial=bottoms[0]))
         usual = float(ahead.max(initial=tops[-1 - min(len(tops) // 50 + 1, len(tops) - 1)]))
         if self.logarithmic:
@@ -155,10 +212,14 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         timeline, (first_s, last_s) = self._timeline, self.view_s
         names, unit = timeline.header.names, QUANTITIES[timeline.series.quantity].unit
         marks = Marks(f"{names[indices[0]]} ({unit})", gaps=gaps, cursor_s=self.cursor_s)
+        crowded = len(indices) > _MOST_NAMED  # their names and alarms would hide the curves
         if len(indices) > 1:
             marks.title = f"({unit})"
-            marks.legend = [(f"━ {names[index]}", series_colour(index)) for index in indices]
-        for alarm in timeline.test.alarms.all:
+            marks.legend = [
+                (f"━{index + 1}" if crowded else f"━ {names[index]}", series_colour(index))
+                for index in indices
+            ]
+        for alarm in () if crowded else timeline.test.alarms.all:
             start_s, end_s = alarm.raised_s, alarm.cleared_s or timeline.now_s
             if alarm.event.position - 1 not in indices or start_s > last_s or end_s < first_s:
                 continue
@@ -181,7 +242,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 if case.stands or case.unsettled
             ]
             for entry in test.logbook:
-                if isinstance(entry, Note | SalinityStep | Removed | Replaced):
+                if isinstance(entry, Note | Removed | Replaced):
                     text = caption(entry)
                     if len(text) > _LONGEST_CAPTION:
                         text = text[: _LONGEST_CAPTION - 1] + "…"
@@ -224,7 +285,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.moved.emit()
 
     def _point(self, place: QPointF) -> None:
-        under = [panel.vb for panel in self.panels if panel.vb.sceneBoundingRect().contains(place)]
+        under = [
+            p.vb
+            for p in (*self.panels, *self.chamber_panels)
+            if p.vb.sceneBoundingRect().contains(place)
+        ]
         self.cursor_s = under[0].mapSceneToView(place).x() if under else None
         self.pointed.emit()
 

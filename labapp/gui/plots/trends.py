@@ -14,6 +14,7 @@ from labapp.gui.widgets import choice, clipped_label, row
 from labapp.workflows.viewing.timeline import Timeline
 
 _SPANS_S = {"15 min": 900, "1 h": 3600, "3 h": 10_800, "12 h": 43_200, "Whole test": math.inf}
+_LEAST_HEIGHT_PX = 110
 _MODELS = {"Combined forecast": "median_ma", "GMDH alone": "gmdh_ma", "ANFIS alone": "anfis_ma"}
 
 
@@ -37,17 +38,20 @@ class Trends(QWidget):
         self.follow = QCheckBox("&Follow")
         self.follow.setChecked(True)
         self.logarithmic = QCheckBox("Lo&g scale")
+        self.common = QCheckBox("Co&mmon scale")
         wall_clock = timeline.log.wall_clock
         self.clock = QCheckBox(f"&Clock ({wall_clock.zone})" if wall_clock.known else "&Clock")
         self.clock.setEnabled(wall_clock.known)
-        self.read_out = clipped_label()
+        self.read_out = clipped_label("", 0.9)
 
-        boxes = (self.follow, self.logarithmic, self.clock)
+        boxes = (self.follow, self.logarithmic, self.common, self.clock)
         for box in boxes:
             box.toggled.connect(self._apply)
         self.controls = row(self.which, self.quantity, self.span, self.model, *boxes, None)
         column = QVBoxLayout(self)
-        column.setContentsMargins(6, 6, 6, 2)
+        column.setContentsMargins(4, 3, 4, 0)
+        column.setSpacing(2)
+        self.plots.setMinimumHeight(_LEAST_HEIGHT_PX)
         column.addLayout(self.controls)
         column.addWidget(self.plots, 1)
         column.addWidget(self.read_out)
@@ -84,6 +88,7 @@ class Trends(QWidget):
         """Keep the choices that suit any test."""
         memory.setValue("span", self.span.currentText())
         memory.setValue("logarithmic", self.logarithmic.isChecked())
+        memory.setValue("common", self.common.isChecked())
         memory.setValue("clock", self.clock.isChecked())
 
     def recall(self, memory: QSettings) -> None:
@@ -91,6 +96,7 @@ class Trends(QWidget):
         self.span.setCurrentText(str(memory.value("span", "1 h")))
         self.plots.span_s = self.span.currentData()
         self.logarithmic.setChecked(bool(memory.value("logarithmic", False, bool)))
+        self.common.setChecked(bool(memory.value("common", False, bool)))
         self.clock.setChecked(bool(memory.value("clock", False, bool)))
 
     def refresh(self) -> None:
@@ -103,7 +109,7 @@ class Trends(QWidget):
     def _apply(self) -> None:
         plots = self.plots
         plots.follow, plots.logarithmic = self.follow.isChecked(), self.logarithmic.isChecked()
-        plots.by_clock = self.clock.isChecked()
+        plots.by_clock, plots.common_scale = self.clock.isChecked(), self.common.isChecked()
         plots.model = self.model.currentData()
         self.refresh()
 

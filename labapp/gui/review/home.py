@@ -28,6 +28,7 @@ _COLUMNS = {
     "Flashovers": 11,
     "Operator": 14,
     "Procedure": 18,
+    "Customer": 16,
     "Specimens": 30,
 }
 
@@ -54,7 +55,7 @@ class Home(QWidget):
             each.clicked.connect(action.trigger)
             action.enabledChanged.connect(each.setEnabled)
         self.search = QLineEdit(
-            placeholderText="Search by name, operator, procedure, type or serial",
+            placeholderText="Search by name, operator, procedure, customer, type or serial",
             clearButtonEnabled=True,
         )
         self.sessions = table(_COLUMNS)
@@ -137,5 +138,6 @@ def _describe(path: Path) -> list[str]:
         str(sum(len(outcome.flashovers) for outcome in outcomes)),
         header.sheet.operator,
         header.sheet.procedure,
+        header.sheet.customer,
         ", ".join(dict.fromkeys(filter(None, words))),
     ]

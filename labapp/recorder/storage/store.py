@@ -93,7 +93,8 @@ class Store:
         parts: list[Records] = []
         for batch in reversed(self._held):
             if batch.records and sum(map(len, parts)) < MOST_HELD_SHOWN:
-                parts.insert(0, Records({n: batch.tables["records"][n] for n in HELD_COLUMNS}))
+                own = batch.tables["records"].columns
+                parts.insert(0, Records({name: own[name] for name in HELD_COLUMNS if name in own}))
         newest = Records.join(parts).rows(slice(-MOST_HELD_SHOWN, None)) if parts else None
         events = [event for batch in self._held for event in batch.events]
         return Held.of(self.held, newest, len(self._events) - len(events), events)

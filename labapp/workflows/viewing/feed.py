@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from labapp.core import Forecasts, Records, UserError
 from labapp.monitor.pipeline import COLUMNS, Monitor
 from labapp.recorder.locks import is_recording
-from labapp.recorder.status import read_status
+from labapp.recorder.status import HELD_COLUMNS, read_status
 from labapp.session import Session, open_session
 from labapp.session.journal import REBUILT
 from labapp.testlog import Event
@@ -129,7 +129,8 @@ class SessionFeed(QuantityFeed):
             newest = max(self._forecasts, session.counts["forecasts"] - KEPT_FORECASTS)
             forecasts = session.forecasts(None, newest)
             times = session.forecasts(["time_s"], self._forecasts)
-            update = Update(super()._read(session).records, stored, logged, [], forecasts, times)
+            records = session.records(HELD_COLUMNS, start, start + _BLOCK_RECORDS)
+            update = Update(records, stored, logged, [], forecasts, times)
         self._forecasts = max(self._forecasts, session.counts["forecasts"])
         self._events += len(logged)
         if not (session.sealed or session.lack):

@@ -137,7 +137,7 @@ class RecorderWatch:
         """The age of the data, and the count of records on disk."""
         timeline, parts = self._timeline, []
         if self.recording:
-            parts.append(f"Recording · newest {self.age_s:.0f} s old")
+            parts.append(f"Newest {self.age_s:.0f} s old")
         elif timeline.live:
             parts.append("Ended" if self.phase is Phase.ENDED else "Not recording")
         if self._far_behind:

@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 
 
 class Series:
-    """The RMS currents, and one other quantity if that is shown."""
+    """The RMS currents, the voltage, and one other quantity if that is shown."""
 
     def __init__(self, path: Path, header: Header, example: Records, stored: int) -> None:
         """`example` has the session's columns."""
@@ -39,6 +39,7 @@ class Series:
         self._flags = GrowingArray(len(header.names), dtype=np.uint8, expected=stored)
         self.gaps_s: list[tuple[float, float]] = []
         self.current = Envelope(len(header.names), stored)
+        self.voltage = Envelope(1, stored)  # NaN where it is not measured
         self.quantity, self.shown = "rms_ma", self.current
         self._other: QuantityFeed | None = None
 
@@ -54,6 +55,11 @@ class Series:
         self._times.add(records.time_s)
         self._flags.add(records["flags"])
         self.current.add(records["rms_ma"])
+        self.voltage.add(records.columns.get("voltage_kv", nans(len(records)))[:, None])
+
+    def voltage_kv(self, count: int) -> float:
+        """Return the voltage in the last of the first `count` records."""
+        return float(self.voltage.values[count - 1, 0]) if count else math.nan
 
     def show(self, quantity: str, follow: bool) -> None:
         """Choose the quantity in `shown`."""

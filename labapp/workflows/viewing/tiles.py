@@ -1,9 +1,10 @@
 """What each position's tile says. Nothing stale is shown as the present."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from labapp.core import Forecasts, local_now
+from labapp.core import Forecasts, local_now, milliamperes
+from labapp.core.totals import Totals
 from labapp.monitor.forecast import WARM_UP_S
 from labapp.testlog import AlarmName, Phase, State, TestState
 from labapp.testlog.headlines import HAPPENED, Headline, headline
@@ -11,7 +12,8 @@ from labapp.workflows.viewing.recorder_watch import RecorderWatch
 from labapp.workflows.viewing.series import Reading
 from labapp.workflows.viewing.timeline import Timeline
 
-NOT_MEASURED, ENDED = "not measured", "ended"  # what a tile says in the place of a state
+# What a tile says in the place of a state.
+NOT_MEASURED, ENDED, VOLTAGE_OFF = "not measured", "ended", "voltage off"
 _FIRST_FORECAST_S = WARM_UP_S + 60
 _WHY_NOT_MEASURED = {
     Phase.PAUSED: "The test is paused.",
@@ -31,10 +33,35 @@ class TileView(NamedTuple):
     forecast_ma: tuple[float, float] | None = None  # the band five minutes ahead
     remark: str = ""  # in the place of a forecast
     doubt: str = ""  # about its calibration
+    totals: Totals | None = None
+    alarm: Literal["new", "seen", ""] = ""  # only in a test that takes acknowledgements
+
+
+def peak_text(totals: Totals) -> str:
+    """Return a specimen's highest peak."""
+    return f"{'≥' if totals.clipped else ''}{milliamperes(totals.peak_ma)} mA"
+
+
+def charge_text(totals: Totals) -> str:
+    """Return a specimen's charge."""
+    coulombs = totals.charge_mc / 1000
+    return f"{'≥' if totals.clipped else ''}{coulombs:,.{2 if coulombs < 100 else 0}f} C"
 
 
 def tile_views(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
     """Return the tiles at the cursor."""
+    views, counted = _readings(timeline, watch), timeline.counted
+    if counted:
+        views = [view._replace(totals=own) for view, own in zip(views, counted.totals, strict=True)]
+    if watch.takes_alarms:
+        waiting = {alarm.position for alarm in timeline.test.alarms.unacknowledged}
+        views = [
+            v._replace(alarm="new" if p in waiting else "seen") for p, v in enumerate(views, 1)
+        ]
+    return views
+
+
+def _readings(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
     test = timeline.test
     if timeline.over:
         return [_outcome(test, position) for position in test.positions]
@@ -49,6 +76,8 @@ def tile_views(timeline: Timeline, watch: RecorderWatch) -> list[TileView]:
         view = TileView(mount.specimen.serial, said.state, said.name, said.reason, said.flashovers)
         if stale or (said.name == State.NORMAL and math.isnan(reading.current_ma)):
             view = _unmeasured(view, said, why_stale or "There is no record for this moment.")
+        elif said.name == State.DISCONNECTED and not test.energised_clock.voltage_on:
+            view = view if test.positions[index + 1].removed else view._replace(sign=VOLTAGE_OFF)
         elif said.flowing:
             warming_up = timeline.now_s - mount.from_s <= _FIRST_FORECAST_S
             remark = "Forecast warming up" if warming_up else "No forecast"

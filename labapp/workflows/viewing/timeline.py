@@ -15,9 +15,11 @@ from labapp.session import open_session
 from labapp.workflows.viewing.feed import SessionFeed, Update
 from labapp.workflows.viewing.forecasts import KeptForecasts
 from labapp.workflows.viewing.replay import Replay
+from labapp.workflows.viewing.running_totals import Counted, RunningTotals
 from labapp.workflows.viewing.series import Series
 
 _FRESH_FORECAST_S = 10
+_MANY_RECORDS = 10_000  # while so many are still to be read, the totals would slow that down
 
 
 class Timeline:
@@ -50,12 +52,15 @@ class Timeline:
         self.received_at = time.monotonic()
         self._feed = SessionFeed(path, live or self.log.ended, len(self.log.events), monitor)
         self._feed.start()
+        self._totals = RunningTotals(path)
+        self._totals.start()
         self.seek(0)
 
     def close(self) -> None:
         """Stop reading."""
         self.show("rms_ma")
         self._feed.close()
+        self._totals.close()
 
     @property
     def duration_s(self) -> float:
@@ -66,6 +71,15 @@ class Timeline:
     def count(self) -> int:
         """The number of records up to the cursor."""
         return int(np.searchsorted(self.series.time_s, self.now_s, "right"))
+
+    @property
+    def counted(self) -> Counted | None:
+        """The totals and the conditions at the cursor, once they have been worked out."""
+        unread = self.stored - len(self.series.time_s)
+        if not 0 <= unread < _MANY_RECORDS:  # below 0, only the recorder has the newest
+            return None
+        mounted_s = tuple(self.test.mounts(position)[-1].from_s for position in self.test.positions)
+        return self._totals.at(self.count, mounted_s)
 
     @property
     def loading(self) -> bool:
