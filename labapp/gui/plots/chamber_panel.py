@@ -19,6 +19,7 @@ class ChamberPanel(Panel):
         super().__init__({_VOLTAGE: theme.text, _SALINITY: _SALT_COLOUR}, theme)
         self._theme = theme
         self.curves[_SALINITY].setPen(_SALT_COLOUR, width=2)
+        self.backdrop.setZValue(1)
         right = self.getAxis("right")
         right.setStyle(showValues=True, maxTickLevel=0)
         right.setTextPen(_SALT_COLOUR)

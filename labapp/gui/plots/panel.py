@@ -155,6 +155,9 @@ class _Backdrop(pg.GraphicsObject):  # type: ignore[misc]
             width = painter.fontMetrics().horizontalAdvance(text + "   ")
             if at.x() + width > area.right() and at.x() > area.left() + 6:
                 at = QPointF(area.left() + 6, at.y() + painter.fontMetrics().height())
+            if marks.legend_below and text:  # a line may run through there
+                behind = painter.fontMetrics().boundingRect(text).translated(at.toPoint())
+                painter.fillRect(behind, QColor(theme.panel))
             painter.setPen(QColor(colour))
             painter.drawText(at, text)
             at += QPointF(width, 0)
