@@ -76,7 +76,7 @@ def snapshot(
     )
     entries = [event for event in test.events[-1000:] if isinstance(event, Entry)]
     return Snapshot(
-        f"{test.rig.name if test.rig else ''}: {name}",
+        f"{test.rig.name if test.rig else ''}: {test.header.sheet.name or name}",
         test.header.origin == "simulated",
         time.time(),
         wording.clock_text(test, local_now()),

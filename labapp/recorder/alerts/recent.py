@@ -49,6 +49,13 @@ class RecentCurrents:
         return Currents(self._time_s[rows], self._rms_ma[rows])
 
 
+def _top_ma(values: Floats) -> float:
+    """A flashover's spike may leave the plot, since what led up to it matters more."""
+    if not len(known := values[~np.isnan(values)]):
+        return 1.0
+    return max(1.15 * min(float(known.max()), 2 * float(np.quantile(known, 0.99))), 1e-3)
+
+
 def draw(currents: Currents, names: Sequence[str], end: datetime | None) -> bytes:
     """Return a PNG with a panel for each position, against the clock at the last record."""
     with _ONE_AT_A_TIME:
@@ -65,7 +72,7 @@ def draw(currents: Currents, names: Sequence[str], end: datetime | None) -> byte
             ago = (currents.time_s[-1] - time_s).astype("timedelta64[s]")
             axes.plot(last - ago, values, color="#0072b2", linewidth=0.8)
             axes.set_title(f"{name} (mA)", loc="left", fontsize=8, pad=2, parse_math=False)
-            axes.set_ylim(0, 1.15 * np.nanmax(values, initial=1e-3))
+            axes.set_ylim(0, _top_ma(values))
             axes.tick_params(labelsize=7)
         short = currents.time_s[-1] - currents.time_s[0] < 600
         clock = DateFormatter("%H:%M:%S" if short else "%H:%M")  # type: ignore[no-untyped-call]
