@@ -158,6 +158,16 @@ def test_a_table_that_cannot_be_learnt_from_is_explained(tmp_path, cli, site, sp
 
 
 @needs_extra
+def test_saving_a_model_that_has_learnt_nothing_says_so(tmp_path, cli, site):
+    table = site.table[:400].assign(level=0)
+    table.iloc[::20, table.columns.get_loc("level")] = 1  # which no weather explains
+    Hours(table).write(tmp_path / "t.csv")
+    options = ("--models", "rnn", "--epochs", 1, "--folds", 2, "--save", tmp_path / "m.npz")
+    result = cli("surges", "train", tmp_path / "t.csv", *options)
+    assert "NO BETTER" in result.out + result.err
+
+
+@needs_extra
 @pytest.mark.parametrize("kind", ["rnn", "bi-gru"])
 def test_other_networks_give_probabilities(kind):
     chances = neural.Network(neural.Shape(kind, 2, 4), 6, 3, 6, 0).predict(
