@@ -1,6 +1,7 @@
 """Makes the pictures in docs/images from a simulated test: `uv run python docs/screenshots.py`."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLabel, QTableWidgetItem
 
 from labapp.gui.window import MainWindow
 from labapp.rig import Workspace
+from labapp.workflows import start
 
 IMAGES = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("images")
 
@@ -33,39 +35,51 @@ def open_form(window, action):
     return next(form for form in window.findChildren(QDialog) if form.isVisible())
 
 
-def log_step(window, when, conductivity):
-    form = open_form(window, "salinity")
-    form.unit.setCurrentText("mS/cm")
-    for edit, text in ((form.when, when), (form.conductivity, conductivity), (form.water, "20")):
-        edit.setText(text)
-    form.ok.click()
+def photograph_page(folder):
+    """The status page, as a phone shows it."""
+    (page,) = folder.glob("status-*.html")
+    quiet = "gpu quic background-networking component-update sync"
+    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet.split())]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    flags += [
+        f"--user-data-dir={folder / 'browser'}",
+        "--window-size=500,1000",
+        "--hide-scrollbars",
+    ]
+    picture = f"--screenshot={IMAGES.resolve() / 'status-page.png'}"
+    subprocess.run(["chromium", *flags, picture, page.as_uri()], check=True, capture_output=True)
 
 
 def main(folder):
-    window = MainWindow(Workspace(folder))
+    workspace = Workspace(folder)
+    workspace.prepare()
+    with (workspace.calibration / "default.toml").open("a", encoding="utf-8") as rig:
+        rig.write(f"[attention]\nstatus_folder = '{folder}'\n")
+    window = MainWindow(workspace)
     window.statusBar().findChild(QLabel).setText("Workspace: labapp-data")
-    window.resize(1366, 720)
     window.show()
+    window.resize(1366, 720)
 
     form = open_form(window, "start")
     form.operator.setText("Day shift")
-    form.procedure.setText("Stepped salinity, 20 min a step")
+    form.name.setText("Pin insulators, batch 7")
+    form.procedure.setCurrentText("stepped-salinity")
+    form.training.setChecked(False)
     for line in range(6):
         for column, text in enumerate(("Pin, 15 kV", "Polymer", "300", f"S-{line + 1}"), 1):
             form.specimens.setItem(line, column, QTableWidgetItem(text))
     save(form, "new-test")
-    start = window.control.record
-    window.control.record = lambda *options: start(*options, "--seed", 19, "--speed", 250)
+    record, start.DEMO_SPEED = window.control.record, 250
+    window.control.record = lambda *options: record(*options, "--seed", 19)
     form.ok.click()
+    wait(lambda: form.ok.text() == "Start anyway" or window.control.launch, 20)
+    if not window.control.launch:
+        form.ok.click()
 
-    wait(lambda: window.console and window.console.timeline.now_s > 6100, 120)
+    wait(lambda: window.console and window.console.timeline.log.flashovers.cases, 200)
     console = window.console
-    for step, conductivity in enumerate(("4,3", "8,3", "16", "22", "30", "41")):
-        log_step(window, f"{step // 3}:{step % 3 * 20:02}", conductivity)
-    console.alarms.acknowledge.click()
-    wait(lambda: console.timeline.now_s > 6650, 60)
     save(window, "window")
-    wait(lambda: console.timeline.now_s > 7200, 60)
+    photograph_page(folder)
     open_form(window, "end").ok.click()
     wait(lambda: window.control.launch is None, 60)
 
