@@ -24,6 +24,7 @@ class State(StrEnum):
 
 DEAD_STATES = (State.FLASHED_OVER, State.DISCONNECTED)
 CONFIRM_S = 5  # a current has stopped, or is back, after so long
+VOLTAGE_FAULT_S = 10  # a voltage is lost or wrong after so long: a dip or a reclosing is shorter
 
 
 class AlarmName(StrEnum):

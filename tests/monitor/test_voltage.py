@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from labapp.testlog import Kind, State
+from labapp.testlog import AlarmName, Kind, State
 from labapp.testlog.entries import Removed, Restored
 from labapp.testlog.headlines import headline
 from scenes import Scene
@@ -284,3 +284,11 @@ def test_a_specimen_that_the_operator_disconnected_has_no_open_lead():
     test = after([Removed(time_s=5, position=1), *scene.events()])
     assert test.alarms.all == []
     assert [alarm.name for alarm in test.feed([Restored(time_s=40, position=1)])] == ["open lead"]
+
+
+@pytest.mark.parametrize(("every_s", "alarmed"), [(10, True), (40, True), (80, False)])
+def test_short_dips_add_up_unless_the_voltage_is_steady_for_a_minute_between(every_s, alarmed):
+    scene = Scene(200, divider=True)
+    for start_s in range(30, 190, every_s):
+        scene.voltage[scene.during(start_s, start_s + 8)] = 0.7
+    assert (AlarmName.DEVIATION in [name for _, name, _ in faults(scene.events())]) == alarmed

@@ -11,10 +11,11 @@ from labapp.monitor.detection.dead import Inputs
 from labapp.monitor.detection.supply import Voltage
 from labapp.monitor.timers import Debounce, Switch, records_in
 from labapp.testlog import AlarmName, Event, Why, cause
+from labapp.testlog.codes import VOLTAGE_FAULT_S
 from labapp.testlog.events import Cleared, Fault
 
 _CONFIRM_S = 5  # a fault of an input is raised, or cleared, after so long
-_VOLTAGE_S = 10  # a dip or a reclosing is over sooner
+_STEADY_S = 60  # dips that are closer together add up
 _CLIPPED_OF = (2, 3)  # records: one clipped pulse is ordinary
 _UNCLIPPED_S = 60  # pulses come in bursts, and each burst need not alarm anew
 _UP = 0.5  # of the test voltage: from here on any connected insulator draws a clear current
@@ -114,7 +115,10 @@ class VoltageLoss:
     @classmethod
     def new(cls, interval_s: float) -> Self:
         """Return a supply that has not been on."""
-        on_after, off_after = records_in(_VOLTAGE_S, interval_s), records_in(_CONFIRM_S, interval_s)
+        on_after, off_after = (
+            records_in(VOLTAGE_FAULT_S, interval_s),
+            records_in(_CONFIRM_S, interval_s),
+        )
         return cls(Debounce.new(1, on_after, off_after), Switch.new())
 
     def feed(
@@ -171,7 +175,7 @@ class Deviations:
                 events += self._end(now_s, test_kv)
             elif right:
                 self.arrived, self.inside_records = True, self.inside_records + 1
-                if not self.raised or self.inside_records >= self._records(_CONFIRM_S):
+                if self.inside_records >= self._records(_CONFIRM_S if self.raised else _STEADY_S):
                     events += self._end(now_s, test_kv)
             elif not math.isnan(kv):
                 self.arrived |= kv > test_kv or not moving
@@ -187,7 +191,7 @@ class Deviations:
         self.outside_records, self.inside_records = self.outside_records + 1, 0
         self.span_s = (self.span_s[0], now_s + self.interval_s)
         self.range_kv = (min(self.range_kv[0], kv), max(self.range_kv[1], kv))
-        if self.raised or self.outside_records < self._records(_VOLTAGE_S):
+        if self.raised or self.outside_records < self._records(VOLTAGE_FAULT_S):
             return []
         self.raised = True
         why = cause(
