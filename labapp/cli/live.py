@@ -107,7 +107,8 @@ def record(
 
         if seed is not None and seed < 0:
             raise UserError(f"--seed {seed} is negative. Give a whole number from 0 up.")
-        folder = rig.parent if rig else Workspace.find(workspace).calibration
+        calibration = Workspace.find(workspace).calibration
+        folder = rig.parent if rig else calibration
         if link and link.restarted:  # the session has all the rest, and the files may have changed
             request = Request(out, folder, resume=True, restarted=link.restarted)
         else:
@@ -122,7 +123,7 @@ def record(
                 load_settings(sheet, Sheet) if sheet else None,
                 parse_duration(energised, "--energised") if energised is not None else None,
                 by.strip(),
-                None if procedure is None else load_procedure(procedure, folder),
+                None if procedure is None else load_procedure(procedure, calibration, folder),
                 training,
             )
         if (phase := process.record(request, progress, requests, link)) is Phase.ENDED:

@@ -50,7 +50,8 @@ def load_settings(path: Path, model: type[SectionT]) -> SectionT:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point."
+            f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point. "
+            "What is in {braces} stays on one line."
         ) from error
     except RecursionError as error:
         raise UserError(f"{path} has brackets within brackets over {_DEEPEST} deep.") from error
@@ -150,7 +151,7 @@ def _explain_one(problem: ErrorDetails, keys: list[str]) -> str:
     if problem["type"] == "extra_forbidden":
         near = difflib.get_close_matches(str(place[-1])[:100].lower(), keys, n=1)
         if near == [place[-1]]:
-            return f"{key} is under the wrong [heading]. Move it; see docs/rig.md."
+            return f"{key} is under the wrong [heading]. Move it to where the manual has it."
         return f"{key} is not a setting. " + (f"Did you mean {near[0]}?" if near else "Remove it.")
     if problem["type"] == "missing":
         return f"{key} is missing. Add it."
@@ -158,6 +159,8 @@ def _explain_one(problem: ErrorDetails, keys: list[str]) -> str:
         return (
             f"format_version {_brief(problem['input'])} is unknown here. Update labapp to read it."
         )
+    if problem["type"] == "model_type":
+        return f"{key or 'It'} needs keys and their values, as in {{ key = value }}."
     message = problem["msg"].removeprefix("Value error, ").replace("Tuple", "The list")
     if isinstance(problem["input"], dict | list):
         return f"{key}: {message}." if key else f"{message}."

@@ -132,10 +132,16 @@ class Instrument(Meter):
         return reading * factor + offset
 
 
+def _one_line(name: str) -> str:
+    if not re.fullmatch(r"[^/:,]+/port\d+/line\d+", name):
+        raise ValueError("name one line, such as Dev1/port0/line0")
+    return name
+
+
 class Line(Section):
     """A digital output."""
 
-    line: str = Field(pattern=r"^[^/:,]+/port\d+/line\d+$")
+    line: Annotated[str, AfterValidator(_one_line)]
     active: Annotated[Literal["high", "low"], AnyCase]
 
 

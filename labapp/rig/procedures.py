@@ -1,5 +1,6 @@
 """What a procedure file can say. Every figure is in the file; docs/procedures.md explains each."""
 
+import re
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +14,7 @@ from labapp.rig.section import Section
 
 FOLDER = "procedures"  # in a calibration folder
 MOST_STEPS = 2000
+LEAST_VOLTAGE_PERCENT = 20  # much less cannot be told from a voltage that is off
 _SATURATED_KG_M3 = 320.0  # water takes no more salt
 
 Salinity = Annotated[float, Field(gt=0, le=_SATURATED_KG_M3)]
@@ -27,6 +29,19 @@ def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
     return values
 
 
+def _filled_in(text: str) -> str:
+    if not any(letter.isalnum() for letter in text):
+        raise ValueError("fill this in")
+    return text
+
+
+def _usable_as_a_file_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        raise ValueError("use up to 60 letters, digits and hyphens, with no spaces")
+    return name
+
+
+Words = Annotated[str, Field(max_length=200), AfterValidator(_filled_in)]
 Range = Annotated[tuple[Figure, ...], Field(min_length=2, max_length=2), AfterValidator(_rising)]
 ByShank = Annotated[tuple[Salinity, ...], Field(min_length=3, max_length=3)]
 
@@ -34,8 +49,8 @@ ByShank = Annotated[tuple[Salinity, ...], Field(min_length=3, max_length=3)]
 class Checked(Section):
     """Who compared the figures with the lab's own copy of the standard."""
 
-    edition: str = Field(min_length=1, max_length=200, pattern=r"\S")
-    by: str = Field(min_length=1, max_length=200, pattern=r"\S")
+    edition: Words
+    by: Words
     on: date | None = None
 
 
@@ -49,7 +64,9 @@ class ScheduledStep(Section):
     instruction: str = Field(default="", max_length=500)
 
     @model_validator(mode="after")
-    def _washes_with_the_voltage_off(self) -> Self:
+    def _has_a_usable_voltage(self) -> Self:
+        if 0 < self.voltage_percent < LEAST_VOLTAGE_PERCENT:
+            raise ValueError(f"voltage_percent is 0 for off, or from {LEAST_VOLTAGE_PERCENT} up")
         if self.wash and self.voltage_percent:
             raise ValueError("a wash needs the voltage off, so give it voltage_percent = 0")
         return self
@@ -152,9 +169,10 @@ class Procedure(Section):
     """A test method. It has one of `schedule`, `withstand` and `tracking`."""
 
     format_version: Literal[1]
-    name: str = Field(pattern=r"^\w[\w.-]{0,59}$")
-    title: str = Field(min_length=1, max_length=200)
+    name: Annotated[str, AfterValidator(_usable_as_a_file_name)]
+    title: Words
     salinity_tolerance_percent: float = Field(default=5, gt=0, le=100)
+    overdue_percent: Figure = 25  # of a step's length, or of the time between two reminders
     checked: Checked | None = None
     schedule: Schedule | None = None
     withstand: Withstand | None = None
@@ -166,16 +184,21 @@ class Procedure(Section):
             raise ValueError("give exactly one of [schedule], [withstand] and [tracking]")
         return self
 
+    def salinity_is_outside(self, kg_m3: float, wanted_kg_m3: float) -> bool:
+        """Whether a salinity is further from another than the tolerance."""
+        return abs(kg_m3 / wanted_kg_m3 - 1) > self.salinity_tolerance_percent / 100
 
-def procedure_files(calibration_folder: Path) -> dict[str, Path]:
-    """Return the procedures by name. A lab's own file takes the place of a shipped one."""
-    folders = (shipped_rigs() / FOLDER, calibration_folder / FOLDER)
+
+def procedure_files(*calibration_folders: Path) -> dict[str, Path]:
+    """Return the procedures by name. A file takes the place of a shipped or an earlier one."""
+    own = [folder for folder in calibration_folders if folder.resolve() != shipped_rigs().resolve()]
+    folders = [folder / FOLDER for folder in (shipped_rigs(), *own)]
     return {file.stem: file for folder in folders for file in sorted(folder.glob("*.toml"))}
 
 
-def load_procedure(name_or_file: str, calibration_folder: Path) -> Procedure:
+def load_procedure(name_or_file: str, *calibration_folders: Path) -> Procedure:
     """Read a procedure that is given by its name or by its file."""
-    known = procedure_files(calibration_folder)
+    known = procedure_files(*calibration_folders)
     by_name = {name.casefold(): file for name, file in known.items()}
     if file := by_name.get(name_or_file.strip().casefold()):
         return load_settings(file, Procedure)
