@@ -115,6 +115,7 @@ class SkipStep(Signed):
 
     command: Literal["skip"] = "skip"
     steps_seen: int | None = None
+    give_up: bool = False  # all the rest of the preconditioning, or else of the procedure
 
 
 def _entry(value: Any) -> object:

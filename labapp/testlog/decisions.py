@@ -80,7 +80,7 @@ def _entry_for(command: Signed, test: TestState, phase: Phase, now_s: float) -> 
         case commands.ChangeLimits():
             return _limits(command.alarms, test)
         case commands.BeginStep() | commands.SkipStep():
-            return step_entry(command, test)
+            return step_entry(command, test, phase)
         case Enter():
             return logbook_entry(command, test, phase)
     raise refusal("unknown command")

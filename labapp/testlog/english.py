@@ -124,7 +124,8 @@ EVENTS: dict[str, str] = {
         f"{{early_s:? DEVIATION: begun {{early_s:hms}} early.}}{_BECAUSE}"
     ),
     Kind.STEP_SKIPPED: (
-        f"DEVIATION: skipped{{was_running:? the rest of}} this. {{action}}{_BECAUSE}"
+        f"DEVIATION: skipped{{was_running:? the rest of}} this{{gives_up:?, and gave up what "
+        f"follows}}. {{action}}{_BECAUSE}"
     ),
     Kind.HIGHEST_PULSE: (
         "The run was withstood. Its highest pulse was {clipped:?at least }{peak_ma:.3g|not "
@@ -136,14 +137,14 @@ EVENTS: dict[str, str] = {
     "checked": "checked against {edition} by {by}{on:? on {on}}",
     "failed so far": "{failed} of {count} specimens have failed.",
     "specimen failed": (
-        "{who} failed after {energised_s:hms} energised{salinity_kg_m3:?, at {salinity_kg_m3:.3g} "
+        "{who} failed after {energised_s:hms} energised{salinity_kg_m3:?, at {salinity_kg_m3:.4g} "
         "kg/m³}{voltage_kv:?, {voltage_kv:.3g} kV{as_set:? as set}}."
     ),
     "specimen holds": (
         "{who} had no flashover in {energised_s:hms} energised"
-        "{salinity_kg_m3:?, last at {salinity_kg_m3:.3g} kg/m³}."
+        "{salinity_kg_m3:?, last at {salinity_kg_m3:.4g} kg/m³}."
     ),
-    "conditioned": "Preconditioning: {done} of {of} flashovers{kv:?, at {kv} kV}.",
+    "conditioned": "Preconditioning: {done} of {of} flashovers{kv:?, at {kv} kV{as_set:? as set}}.",
     "withstand so far": (
         "Withstood so far: {passed:g|none}{passed:? kg/m³}. Failed: "
         "{failed:g|none}{failed:? kg/m³}."
@@ -164,6 +165,7 @@ EVENTS: dict[str, str] = {
         "{energised_h:,.1f} of {target_h:,.5g} h energised{added_h:?, with {added_h:.3g} h "
         "added for "
         "stops}{verdict:?: {verdict:word}}."
+        "{wrong_h:? For {wrong_h:,.1f} h the voltage was not {kv:g} kV, which earns no pass.}"
     ),
     "incidents": "Flashovers: {flashovers}. Trips: {trips}. Stops: {stops}.",
     "specimen judged": (
@@ -178,7 +180,7 @@ EVENTS: dict[str, str] = {
     "unsettled": "Possible flashover at {at_s:hms}, not settled",
     "no current": "No current flows.",
     "withstood": "No flashover in {energised_s:hms} energised",
-    "salinity caption": "{salinity_kg_m3:.3g} kg/m³",
+    "salinity caption": "{salinity_kg_m3:.4g} kg/m³",
     "replaced caption": "new: {serial:|specimen}",
 }
 
@@ -219,7 +221,8 @@ CAUSES: dict[Why, str] = {
     Why.DO_FINISH: "The last step is over: switch the voltage off.",
     Why.DO_SETTLE: "Settle the possible flashover of {at_s:hms}, under Logbook > Flashover.",
     Why.DO_JUDGE: (
-        "Enter each specimen's final inspection, with its erosion, tracking, puncture and core."
+        "Enter each specimen's final inspection, with its erosion, tracking, puncture and core. "
+        "That includes any that was replaced."
     ),
     Why.DO_END: "The procedure is finished.{goes_on:? End the test.}",
     Why.ENDED_EARLY: "The test was ended before its procedure was finished.",
@@ -228,8 +231,23 @@ CAUSES: dict[Why, str] = {
         "wrong, or a "
         "specimen had no current or no records."
     ),
+    Why.RUN_NOT_COUNTED: (
+        "A run at {kg_m3:g} kg/m³ is void: it was cut short, or had another voltage or salinity, "
+        "or a specimen that has since been replaced."
+    ),
+    Why.FLASHOVER_OUTSIDE: "{name} flashed over outside the procedure's steps under voltage.",
+    Why.FEW_FLASHOVERS: "The runs began after {done:g} of {of:g} preconditioning flashovers.",
+    Why.VOLTAGE_OUTSIDE: (
+        "In a step at {kv:.4g} kV, the voltage was outside its tolerance for {length_s:hms}."
+    ),
+    Why.VOLTAGE_LEFT_ON: "The voltage stayed on throughout a step that has it off.",
+    Why.HELD_TOO_LONG: "A step of {length_s:hms} was held for {held_s:hms}.",
+    Why.REMINDER_MISSED: (
+        "There was no {stage:word} in {hours:,.1f} h. One is due every {every_h:g} h."
+    ),
+    Why.SPECIMEN_CHANGED: "A specimen was {replaced:?replaced}{removed:?disconnected} on {name}.",
     Why.VOLTAGE_CEILING: "Preconditioning stopped at {kv:.4g} kV, after {done:g} flashovers.",
-    Why.SALINITY_OUTSIDE: "The salinity was {kg_m3:.3g} kg/m³, outside {wanted:g} ±{percent:g} %.",
+    Why.SALINITY_OUTSIDE: "The salinity was {kg_m3:.4g} kg/m³, outside {wanted:g} ±{percent:g} %.",
     Why.STOP_NOT_ALLOWED: "A stop of {length_s:hms} is more than the procedure allows.",
     Why.COLLECTION_OUTSIDE: "The fog collected was {ml_h:g} mL/h, outside {low:g} to {high:g}.",
     Why.CREEPAGE_OUTSIDE: "A creepage of {mm:g} mm is outside {low:g} to {high:g} mm.",
@@ -436,7 +454,15 @@ REFUSALS: dict[str, str] = {
         "so give a reason."
     ),
     "step has no voltage": "This step has the voltage off, so it takes no voltage.",
-    "step has no length": "The exposure takes no length. To end it early, skip the rest of it.",
+    "step has no length": "The exposure takes no length. To end it early, skip and give up.",
+    "cannot be skipped": (
+        "The procedure cannot go on without this step. Begin it, if need be with other values, or "
+        "give up the rest for good."
+    ),
+    "unlikely voltage": (
+        "{kv:g} kV is too far from this step's voltage. Give {low_kv:.3g} to {high_kv:.3g} kV."
+    ),
+    "resume first": "Resume first. While the test is paused, nothing is recorded or watched.",
     "collection": "The fog collected, in mL/h, goes with that step{wanted:?, so give it now}.",
     "no name": "Give your name, in up to {letters} letters. It goes into the log.",
     "no such position": "Give a position from 1 to {positions}.",

@@ -247,6 +247,7 @@ class StepSkipped(Entry):
 
     step: Step
     was_running: bool = False
+    gives_up: bool = False  # all the rest of the preconditioning, or else of the procedure
 
 
 class Withdrawn(Entry):

@@ -116,13 +116,20 @@ class TestState:
     @property
     def salinity_steps(self) -> list[SalinityStep]:
         """In order of time: those that were logged, and those that the procedure's steps set."""
+        logged = [entry for entry in self._logbook.values() if isinstance(entry, SalinityStep)]
         steps: list[SalinityStep] = []
         for entry in self.steps:
-            new = isinstance(entry, entries.StepBegun) and entry.step.salinity_kg_m3
-            if new and not (steps and steps[-1].salinity_kg_m3 == new):
-                steps.append(SalinityStep(time_s=entry.time_s, salinity_kg_m3=new, by=entry.by))
-        steps += [entry for entry in self._logbook.values() if isinstance(entry, SalinityStep)]
-        return sorted(steps, key=lambda step: step.time_s)
+            if not (isinstance(entry, entries.StepBegun) and (new := entry.step.salinity_kg_m3)):
+                continue
+            if steps and steps[-1].salinity_kg_m3 == new:
+                # A reading since then is the better figure, unless it called for a correction.
+                since = [each for each in logged if steps[-1].time_s <= each.time_s < entry.time_s]
+                last = max(since, key=lambda each: each.time_s, default=steps[-1])
+                procedure = self.header.procedure
+                if not (procedure and procedure.salinity_is_outside(last.salinity_kg_m3, new)):
+                    continue
+            steps.append(SalinityStep(time_s=entry.time_s, salinity_kg_m3=new, by=entry.by))
+        return sorted([*steps, *logged], key=lambda step: step.time_s)
 
     @property
     def set_kv(self) -> float | None:

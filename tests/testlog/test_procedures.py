@@ -269,7 +269,7 @@ def test_an_exposure_that_is_cut_short_or_an_earlier_inspection_passes_nothing()
     lab.wait(50 * HOUR)
     lab.inspect(1)
     lab.wait(HOUR)
-    lab.give(commands.SkipStep, reason="The customer has asked")
+    lab.give(commands.SkipStep, reason="The customer has asked", give_up=True)
     lab.begin()
     assert [each["inspected"] for each in lab.result["specimens"]] == [False, False]
     for position in (1, 2):
@@ -323,7 +323,9 @@ def test_a_departure_takes_a_reason_and_is_logged(kind, values):
 
 
 ACTIONS = st.lists(
-    st.sampled_from(["begin", "begin", "wait", "wait", "early", "skip", "flash", "stop", "other"]),
+    st.sampled_from(
+        ["begin", "wait"] * 4 + ["early", "skip", "flash", "stop", "other"] * 2 + ["give up"]
+    ),
     max_size=60,
 )
 
@@ -343,6 +345,7 @@ def test_whatever_happens_a_restart_changes_nothing_and_the_procedure_can_finish
         "early": lambda: begin(reason="Early"),
         "other": lambda: begin(salinity_kg_m3=33, reason="Other"),
         "skip": lambda: lab.give(commands.SkipStep, reason="Skipped"),
+        "give up": lambda: lab.give(commands.SkipStep, reason="Enough", give_up=True),
         "flash": lab.flash,
         "stop": lambda: lab.stop(0.3),
     }

@@ -190,11 +190,17 @@ def step(
 
 
 @log.command
-def skip(session: Path, /, *, who: Who) -> None:
-    """Leave out the rest of the present step or, if that is over, the next. It takes a reason."""
+def skip(session: Path, /, *, give_up: bool = False, who: Who) -> None:
+    """Leave out the rest of the present step or, if that is over, the next. It takes a reason.
+
+    Parameters
+    ----------
+    give_up
+        Also leave out all the rest of the preconditioning, or else of the procedure, for good.
+    """
     from labapp.testlog.commands import SkipStep
 
-    give(session, SkipStep, who)
+    give(session, SkipStep, who, give_up=give_up)
 
 
 @log.command

@@ -5,22 +5,17 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy
 from labapp.core import UserError, hms
 from labapp.gui.dialogs import tell
 from labapp.gui.fitting import FittedLabel
-from labapp.gui.forms.commands import PATIENCE_S, ReasonForm
-from labapp.gui.forms.steps import StepForm
+from labapp.gui.forms.commands import PATIENCE_S
+from labapp.gui.forms.steps import SkipForm, StepForm
 from labapp.gui.operator_name import Operator
 from labapp.gui.theme import Theme
 from labapp.gui.widgets import button, column, label, row
-from labapp.testlog.commands import BeginStep, SkipStep, made
+from labapp.testlog.commands import BeginStep, made
 from labapp.testlog.procedure import Progress
 from labapp.testlog.sentences import explain
 from labapp.workflows import log
 from labapp.workflows.viewing.chamber import Guidance
 from labapp.workflows.viewing.timeline import Timeline
-
-_SKIP = (
-    "This leaves out {}: {}\n\nIt is logged as a deviation. Skipping in preconditioning or in the "
-    "exposure ends that part, and skipping a run that has not begun ends the runs."
-)
 
 
 class ProcedureBand(QFrame):
@@ -84,12 +79,8 @@ class ProcedureBand(QFrame):
             StepForm(self.window(), self._timeline, self._operator, self._shown).open()
 
     def _skip(self) -> None:
-        if shown := self._shown:
-            text = _SKIP.format("the rest of the present step", shown.present)
-            if shown.is_due:
-                text = _SKIP.format("the next step", shown.what_next)
-            about = (self.window(), self._timeline, self._operator)
-            ReasonForm(*about, "Skip", text, SkipStep, steps_seen=shown.steps_seen).open()
+        if self._shown:
+            SkipForm(self.window(), self._timeline, self._operator, self._shown).open()
 
 
 class ProcedurePage(QPlainTextEdit):

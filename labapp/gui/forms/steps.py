@@ -1,14 +1,14 @@
-"""Beginning a procedure's step with a reading, with other values, or early."""
+"""Beginning a procedure's step with a reading, with other values or early, and skipping one."""
 
 import math
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from labapp.gui.forms.commands import SignedForm
 from labapp.gui.forms.form import number, optional_number
 from labapp.gui.operator_name import Operator
 from labapp.gui.widgets import label
-from labapp.testlog.commands import BeginStep
+from labapp.testlog.commands import BeginStep, SkipStep
 from labapp.testlog.steps import Stage
 from labapp.workflows.viewing.chamber import Guidance
 from labapp.workflows.viewing.timeline import Timeline
@@ -51,6 +51,29 @@ class StepForm(SignedForm):
             length_s=None if minutes is None else 60 * minutes,
             collected_ml_h=number(self.collected) if step.stage is Stage.COLLECTION else None,
         )
+
+
+class SkipForm(SignedForm):
+    """Says which step is left out."""
+
+    def __init__(
+        self, parent: QWidget, timeline: Timeline, operator: Operator, shown: Guidance
+    ) -> None:
+        super().__init__(parent, timeline, operator, "Skip", "Skip")
+        self._steps_seen = shown.steps_seen
+        which = f"the next step: {shown.what_next}"
+        if shown.running:
+            which = f"the rest of the present step: {shown.present}"
+        text = f"This leaves out {which}\n\nIt is logged as a deviation, and cannot be undone."
+        self.fields.insertRow(0, label(text, wrap=True))
+        self.ask_reason(hint="needed")
+        self.give_up = QCheckBox(
+            "Also give up the rest of the preconditioning, or else of the procedure"
+        )
+        self.fields.addRow(self.give_up)
+
+    def submit(self) -> None:
+        self.give(SkipStep, steps_seen=self._steps_seen, give_up=self.give_up.isChecked())
 
 
 def _changed(edit: QLineEdit, advised: float | None) -> float | None:

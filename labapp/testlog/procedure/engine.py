@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from labapp.rig.procedures import Procedure
 from labapp.testlog.causes import Cause, Why, cause
-from labapp.testlog.entries import SalinityStep, StepBegun
+from labapp.testlog.entries import StepBegun
 from labapp.testlog.flashovers import Case
+from labapp.testlog.procedure import departures
 from labapp.testlog.procedure.history import Deviation, Method, Taken, history
 from labapp.testlog.procedure.schedule import ScheduleMethod
 from labapp.testlog.procedure.tracking import TrackingMethod
@@ -32,6 +33,11 @@ class Progress:
     def present(self) -> Step | None:
         """The step that was begun last."""
         return next((each.step for each in reversed(self.taken) if each.begun), None)
+
+    @property
+    def running(self) -> Step | None:
+        """The present step, if it has a length and that is not over."""
+        return self.taken[-1].step if self.in_s and self.taken and self.taken[-1].left_s else None
 
     @property
     def is_due(self) -> bool:
@@ -68,7 +74,12 @@ class Progress:
             for entry in self.test.steps
             if not isinstance(entry, StepBegun) or entry.advised or entry.early_s
         ]
-        found += [*self._salinities_outside(), *self.method.deviations()]
+        procedure, test, taken = self.procedure, self.test, self.taken
+        found += departures.early_flashovers(test, taken)
+        found += departures.voltages(test, taken)
+        found += departures.held_too_long(procedure, test, taken)
+        found += departures.salinities(procedure, test, taken, self.next)
+        found += self.method.deviations()
         return sorted(found, key=lambda deviation: deviation.time_s)
 
     def plain(self) -> dict[str, object]:
@@ -90,23 +101,6 @@ class Progress:
                 for each in self.deviations()
             ],
         }
-
-    def _salinities_outside(self) -> list[Deviation]:
-        found, tolerance = [], self.procedure.salinity_tolerance_percent
-        for entry in self.test.logbook:
-            if not isinstance(entry, SalinityStep):
-                continue
-            own = (t.step for t in self.taken if t.begun and t.from_s <= entry.time_s < t.until_s)
-            wanted = next((step.salinity_kg_m3 for step in own), None)
-            if wanted and abs(entry.salinity_kg_m3 / wanted - 1) > tolerance / 100:
-                why = cause(
-                    Why.SALINITY_OUTSIDE,
-                    kg_m3=entry.salinity_kg_m3,
-                    wanted=wanted,
-                    percent=tolerance,
-                )
-                found.append(Deviation(entry.time_s, (why,), entry.by))
-        return found
 
 
 def check_text(procedure: Procedure) -> str:

@@ -26,6 +26,7 @@ class Taken:
     left_s: float
     flashovers: Sequence[Case]
     collected_ml_h: float | None = None
+    gave_up: bool = False  # what was to follow it
 
 
 def history(test: TestState, now_s: float) -> list[Taken]:
@@ -35,11 +36,16 @@ def history(test: TestState, now_s: float) -> list[Taken]:
     ends_s = [*(entry.time_s for entry in test.steps[1:]), math.inf]
     for entry, next_s in zip(test.steps, ends_s, strict=False):
         if not isinstance(entry, StepBegun) and entry.was_running and taken:
-            taken[-1] = replace(taken[-1], skipped=True, left_s=0.0)
+            # The chamber stays as it is until the next step, so a flashover is still this one's.
+            since = [case for case in standing if taken[-1].from_s <= case.at_s < next_s]
+            ended = replace(taken[-1], skipped=True, left_s=0.0, gave_up=entry.gives_up)
+            taken[-1] = replace(ended, flashovers=since)
             continue
         step, from_s, until_s = entry.step, entry.time_s, min(next_s, max(now_s, entry.time_s))
+        own = [case for case in standing if from_s <= case.at_s < next_s]
         if not isinstance(entry, StepBegun):
-            taken.append(Taken(len(taken), step, from_s, until_s, False, True, from_s, 0.0, []))
+            left_out = Taken(len(taken), step, from_s, until_s, False, True, from_s, 0.0, own)
+            taken.append(replace(left_out, gave_up=entry.gives_up))
             continue
         full_s, left_s = from_s + step.length_s, from_s + step.length_s - until_s
         if step.voltage_kv and step.length_s:
@@ -49,7 +55,6 @@ def history(test: TestState, now_s: float) -> list[Taken]:
                 clock.time_at(full_reading_s),
                 full_reading_s - clock.reading_s(until_s),
             )
-        own = [case for case in standing if from_s <= case.at_s < next_s]
         left_s = max(round(left_s, 3), 0.0)
         taken.append(
             Taken(

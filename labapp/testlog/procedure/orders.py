@@ -1,6 +1,7 @@
 """What comes of a command to begin or skip a step: an entry, or a refusal."""
 
 from labapp.testlog import commands
+from labapp.testlog.codes import Phase
 from labapp.testlog.commands import made
 from labapp.testlog.entries import Entry, StepBegun, StepSkipped
 from labapp.testlog.procedure.engine import Progress, progress_of
@@ -8,8 +9,13 @@ from labapp.testlog.sentences import refusal
 from labapp.testlog.state import TestState
 from labapp.testlog.steps import Stage, Step
 
+_NEEDED = (Stage.PRECONDITIONING, Stage.RUN, Stage.EXPOSURE)  # skipped, they would only come again
+_MOST_CHANGE = 3.0  # of a step's voltage, either way: more is a slip of the decimal point
 
-def step_entry(command: commands.BeginStep | commands.SkipStep, test: TestState) -> Entry:
+
+def step_entry(
+    command: commands.BeginStep | commands.SkipStep, test: TestState, phase: Phase
+) -> Entry:
     """Return the entry, or raise UserError. Every departure from the advice needs a reason."""
     if not (progress := progress_of(test)):
         raise refusal("no procedure")
@@ -19,11 +25,9 @@ def step_entry(command: commands.BeginStep | commands.SkipStep, test: TestState)
         raise refusal("no more steps")
     entry: StepBegun | StepSkipped
     if isinstance(command, commands.SkipStep):
-        running = progress.present if progress.in_s else None
-        step, deviates = running or progress.next, True
-        entry = StepSkipped(time_s=test.end_s, step=step, was_running=running is not None)
+        entry, deviates = _skipped(command, progress, progress.next), True
     else:
-        entry = _begun(command, progress, progress.next)
+        entry = _begun(command, progress, progress.next, phase)
         deviates = bool(entry.advised or entry.early_s)
     if deviates and not command.reason.strip():
         early_s = entry.early_s if isinstance(entry, StepBegun) else None
@@ -31,10 +35,30 @@ def step_entry(command: commands.BeginStep | commands.SkipStep, test: TestState)
     return entry
 
 
-def _begun(command: commands.BeginStep, progress: Progress, advised: Step) -> StepBegun:
+def _skipped(command: commands.SkipStep, progress: Progress, advised: Step) -> StepSkipped:
+    """Nothing but the one step is lost, unless the operator gives up in so many words."""
+    running = progress.running
+    ends_it = advised == progress.method.closing and progress.in_s
+    if not (running or command.give_up) and (advised.stage in _NEEDED or ends_it):
+        raise refusal("cannot be skipped")
+    if command.give_up and progress.in_s:
+        running = progress.present
+    return StepSkipped(
+        time_s=progress.test.end_s,
+        step=running or advised,
+        was_running=running is not None,
+        gives_up=command.give_up,
+    )
+
+
+def _begun(
+    command: commands.BeginStep, progress: Progress, advised: Step, phase: Phase
+) -> StepBegun:
     # Switching off is never held up.
     if progress.doubt and advised.voltage_kv:
         raise refusal("settle first", at_s=progress.doubt.at_s)
+    if advised.voltage_kv and phase is not Phase.RECORDING:
+        raise refusal("resume first")
     if command.advised not in (None, advised):
         raise refusal("advice has changed")
     changes = command.model_dump(
@@ -42,6 +66,10 @@ def _begun(command: commands.BeginStep, progress: Progress, advised: Step) -> St
     )
     if "voltage_kv" in changes and not advised.voltage_kv:
         raise refusal("step has no voltage")
+    if advised.voltage_kv and (kv := command.voltage_kv) is not None:
+        low_kv, high_kv = advised.voltage_kv / _MOST_CHANGE, advised.voltage_kv * _MOST_CHANGE
+        if not low_kv <= kv <= high_kv:
+            raise refusal("unlikely voltage", kv=kv, low_kv=low_kv, high_kv=high_kv)
     if "length_s" in changes and advised.stage in (Stage.EXPOSURE, Stage.COLLECTION):
         raise refusal("step has no length")
     if (advised.stage is Stage.COLLECTION) != (command.collected_ml_h is not None):

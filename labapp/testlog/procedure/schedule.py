@@ -1,5 +1,6 @@
 """A schedule of steps, and the time, salinity and voltage at which each specimen failed."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,10 +23,16 @@ class ScheduleMethod:
         self._figures, self._test, self._test_kv = figures, test, test_kv
         self._taken = of_stage(taken, Stage.HOLD, Stage.OFF, Stage.WASH)
         self._lines = figures.steps * figures.times
-        self._outcomes = test.outcomes()
+        self._given_up = any(each.gave_up for each in taken)
+        # One that was replaced before it had any exposure was never in the test.
+        self._outcomes = [
+            outcome
+            for outcome in test.outcomes()
+            if outcome.energised_s or outcome.flashovers or math.isinf(outcome.mount.until_s)
+        ]
 
     def advice(self) -> Advice:
-        if self._all_have_failed():
+        if self._is_over_early():
             return Advice(None)
         in_s, done = self._taken[-1].left_s if self._taken else 0.0, len(self._taken)
         if done >= len(self._lines):
@@ -44,7 +51,7 @@ class ScheduleMethod:
         return Advice(step, in_s)
 
     def time_left_s(self) -> float:
-        to_come = [] if self._all_have_failed() else self._lines[len(self._taken) :]
+        to_come = [] if self._is_over_early() else self._lines[len(self._taken) :]
         return self.advice().in_s + 60 * sum(line.minutes for line in to_come)
 
     def is_judged(self) -> bool:
@@ -66,9 +73,10 @@ class ScheduleMethod:
     def deviations(self) -> list[Deviation]:
         return []
 
-    def _all_have_failed(self) -> bool:
+    def _is_over_early(self) -> bool:
         mounted = {outcome.mount.position: outcome for outcome in self._outcomes}.values()
-        return self._figures.end_when_all_have_failed and all(each.flashovers for each in mounted)
+        all_have_failed = all(each.flashovers for each in mounted)
+        return self._given_up or (self._figures.end_when_all_have_failed and all_have_failed)
 
     def _fate(self, outcome: Outcome) -> dict[str, Any]:
         """For a survivor, the salinity and the voltage are the last that it was exposed to."""

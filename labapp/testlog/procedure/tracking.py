@@ -1,6 +1,7 @@
 """A long exposure at one voltage, with its stops, reminders and acceptance criteria."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from labapp.rig import Specimen
@@ -8,6 +9,7 @@ from labapp.rig.procedures import Dimensions, Tracking
 from labapp.testlog.causes import Why, cause
 from labapp.testlog.clocks import Stops
 from labapp.testlog.entries import Inspection
+from labapp.testlog.procedure import departures
 from labapp.testlog.procedure.history import Advice, Deviation, Taken, of_stage
 from labapp.testlog.procedure.stops import JudgedStop, Stop, judge_stops
 from labapp.testlog.sentences import phrase
@@ -54,15 +56,19 @@ class TrackingMethod:
         self._reading_s = test.energised_clock.reading_s
         self._now_s = self._taken[-1].until_s if self._taken else 0.0
         self._flashovers = [case for each in self._taken for case in each.flashovers]
-        # The first step at the present salinity.
+        self._cut_off = len(self._taken) < len(taken) or any(each.gave_up for each in taken)
+        # The first step at the present salinity, or since the last wash.
         self._level = self._live[0] if self._live else None
-        for each in self._live:
-            if self._level and each.step.salinity_kg_m3 != self._level.step.salinity_kg_m3:
+        washes = of_stage(taken, Stage.WASH)
+        for before, each in pairwise(self._live):
+            washed = any(before.index < wash.index < each.index for wash in washes)
+            if washed or each.step.salinity_kg_m3 != before.step.salinity_kg_m3:
                 self._level = each
         start = self._level if figures.lowering_resets_clock else next(iter(self._live), None)
         self._start_s = start.from_s if start else self._now_s
         self._done_s = self._reading_s(self._now_s) - self._reading_s(self._start_s)
         self._stops, self._target_s = self._judged_stops()
+        self._wrong_s = self._at_a_wrong_voltage_s()
 
     def advice(self) -> Advice:
         figures, last = self._figures, self._taken[-1] if self._taken else None
@@ -92,11 +98,7 @@ class TrackingMethod:
         return soonest if soonest.in_s < left_s else Advice(None, left_s)
 
     def time_left_s(self) -> float:
-        given_up = any(
-            each.skipped and (each.step.stage is Stage.EXPOSURE or each in self._live)
-            for each in self._taken
-        )
-        return 0.0 if given_up else max(round(self._target_s - self._done_s, 3), 0.0)
+        return 0.0 if self._cut_off else max(round(self._target_s - self._done_s, 3), 0.0)
 
     def is_judged(self) -> bool:
         return all(each["passed"] is not None or each["inspected"] for each in self._specimens())
@@ -113,6 +115,7 @@ class TrackingMethod:
             "first_salinity_kg_m3": self._first_salinity_kg_m3(),
             "salinity_kg_m3": self._level and self._level.step.salinity_kg_m3,
             "energised_h": self._done_s / 3600,
+            "wrong_voltage_h": self._wrong_s / 3600,
             "target_h": self._target_s / 3600,
             "added_h": self._target_s / 3600 - self._figures.energised_h,
             "projected_end": end.isoformat(timespec="seconds")
@@ -132,6 +135,8 @@ class TrackingMethod:
         result = self.result()
         verdict = {True: "criteria met", False: "criteria not met"}.get(result["passed"])  # type: ignore[call-overload]
         hours = {name: result[name] for name in ("energised_h", "target_h")}
+        if self._wrong_s > (1 - _SHORT_EXPOSURE) * self._target_s:
+            hours |= {"wrong_h": result["wrong_voltage_h"], "kv": self._test_kv}
         lines = [
             phrase("exposed", **hours, added_h=result["added_h"] or None, verdict=verdict),
             phrase(
@@ -169,7 +174,34 @@ class TrackingMethod:
                 found.append((0.0, cause(Why.CREEPAGE_OUTSIDE, mm=creepage_mm, low=low, high=high)))
         if len(self._test.positions) < figures.specimens:
             found.append((0.0, cause(Why.TOO_FEW_SPECIMENS, wanted=figures.specimens)))
-        return [Deviation(time_s, (why,)) for time_s, why in found]
+        return [
+            *(Deviation(time_s, (why,)) for time_s, why in found),
+            *self._missed(Stage.COLLECTION, figures.collection_every_h),
+            *self._missed(Stage.INSPECTION, figures.inspection_every_h),
+            *departures.changed_specimens(self._test, self._taken),
+        ]
+
+    def _missed(self, stage: Stage, every_h: float) -> Iterator[Deviation]:
+        """Yield each stretch in which a reminder was long overdue."""
+        procedure = self._test.header.procedure
+        assert procedure is not None
+        times_s = [each.from_s for each in [*self._live[:1], *of_stage(self._taken, stage)]]
+        for from_s, until_s in pairwise([*times_s, self._now_s]):
+            took_s = self._reading_s(until_s) - self._reading_s(from_s)
+            if departures.is_overdue(procedure, took_s, 3600 * every_h):
+                why = cause(Why.REMINDER_MISSED, stage=stage, hours=took_s / 3600, every_h=every_h)
+                yield Deviation(until_s, (why,))
+
+    def _at_a_wrong_voltage_s(self) -> float:
+        """Return the part of the exposure in which it was outside its tolerance, or set low."""
+        least_kv = self._test_kv * (1 - self._test.alarm_settings.voltage_tolerance_percent / 100)
+        spans = departures.wrong_voltage(self._test)
+        untils_s = [*(each.from_s for each in self._live[1:]), self._now_s]
+        for each, until_s in zip(self._live, untils_s, strict=False):
+            if (each.step.voltage_kv or 0.0) < least_kv:
+                spans.append((each.from_s, until_s))
+        right_s = Stops([*self._test.energised_clock.stopped, *spans]).reading_s
+        return max(round(self._done_s - right_s(self._now_s) + right_s(self._start_s), 3), 0.0)
 
     def _sizes(self) -> list[Dimensions]:
         return list(filter(None, map(dimensions, self._test.header.sheet.specimens.values())))
@@ -178,7 +210,8 @@ class TrackingMethod:
         return first_salinity_kg_m3(self._figures, self._sizes()[0])
 
     def _exposure(self, salinity_kg_m3: float) -> Step:
-        return Step(stage=Stage.EXPOSURE, voltage_kv=self._test_kv, salinity_kg_m3=salinity_kg_m3)
+        kv = self._live[-1].step.voltage_kv if self._live else self._test_kv  # an override stays
+        return Step(stage=Stage.EXPOSURE, voltage_kv=kv, salinity_kg_m3=salinity_kg_m3)
 
     def _collections(self) -> list[Taken]:
         return [each for each in of_stage(self._taken, Stage.COLLECTION) if each.begun]
@@ -233,7 +266,8 @@ class TrackingMethod:
         final = [e for e in seen if e.is_complete and e.time_s >= over_s]
         inspected = bool(final) and not self.time_left_s()
         exposed_s = outcome.energised_s - outcome.energised_until_s(self._start_s)
-        whole = self._done_s >= self._target_s and exposed_s >= _SHORT_EXPOSURE * self._target_s
+        rightly_s = exposed_s - self._wrong_s
+        whole = self._done_s >= self._target_s and rightly_s >= _SHORT_EXPOSURE * self._target_s
         failed = any(faults.values()) or (erosion_mm or 0) >= self._figures.erosion_under_mm
         passed = True if inspected and whole else None
         return {

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from labapp.rig.procedures import Withstand
 from labapp.testlog.causes import Why, cause
 from labapp.testlog.clocks import Span, Stops
-from labapp.testlog.codes import AlarmName
-from labapp.testlog.procedure import levels
+from labapp.testlog.procedure import departures, levels
 from labapp.testlog.procedure.history import Advice, Deviation, Taken, of_stage
 from labapp.testlog.procedure.levels import FLASHED, WITHSTOOD
 from labapp.testlog.sentences import phrase
@@ -27,6 +26,7 @@ class Run(NamedTuple):
     taken: Taken
     outcome: str
     end_s: float
+    interrupted: bool = False
 
     @property
     def salinity_kg_m3(self) -> float:
@@ -34,8 +34,14 @@ class Run(NamedTuple):
         return self.taken.step.salinity_kg_m3 or 0.0
 
 
+def _measured_kv(taken: Taken) -> float | None:
+    """Return the voltage of a step's flashover, if it had one and that was measured."""
+    kv = taken.flashovers[0].before_kv if taken.flashovers else None
+    return kv and float(f"{kv:.4g}")
+
+
 class WithstandMethod:
-    """A run that was interrupted or cut short is void, and counts neither way."""
+    """A run that was not as the procedure asks is void, and counts neither way."""
 
     closing = Step(stage=Stage.FINISH)
 
@@ -46,20 +52,23 @@ class WithstandMethod:
         self._taken = of_stage(taken, Stage.PRECONDITIONING, Stage.WASH, Stage.RUN)
         self._conditioning = of_stage(taken, Stage.PRECONDITIONING)
         self._held = [
-            (each.step.voltage_kv or 0.0, bool(each.flashovers))
+            (_measured_kv(each) or each.step.voltage_kv or 0.0, bool(each.flashovers))
             for each in self._conditioning
             if each.begun
         ]
         self._flashovers_kv = [kv for kv, flashed in self._held if flashed]
         self._next_kv = levels.next_voltage_kv(figures.preconditioning, test_kv, self._held)
         runs, faults = of_stage(taken, Stage.RUN), self._faults()
-        self.runs = [self._run(each, faults, each is taken[-1]) for each in runs if each.begun]
-        self._given_up = any(not each.begun for each in runs)
+        as_run = [self._run(each, faults, each is taken[-1]) for each in runs if each.begun]
+        self.runs = [run if self._counts(run) else run._replace(outcome=VOID) for run in as_run]
+        self._given_up = any(each.gave_up for each in of_stage(taken, Stage.WASH, Stage.RUN))
         salinities = [each.step.salinity_kg_m3 for each in self._taken if each.begun]
         self._salinity = next(filter(None, reversed(salinities)), figures.first_salinity_kg_m3)
         self._search = levels.search(figures, self._by_level(), self._salinity)
 
     def advice(self) -> Advice:
+        if self._given_up:
+            return Advice(None)
         last = self._taken[-1] if self._taken else None
         if not self._is_conditioned() or (last and last.step.stage is Stage.PRECONDITIONING):
             in_s = last.left_s if last and not last.flashovers else 0.0
@@ -68,7 +77,7 @@ class WithstandMethod:
             return Advice(self._wash(), in_s)
         if self.runs and self.runs[-1].outcome == RUNNING:
             return Advice(self._wash(), self.runs[-1].taken.left_s)
-        if self._given_up or not (level := self._search.next_kg_m3):
+        if not (level := self._search.next_kg_m3):
             return Advice(None)
         if last and last.step.stage is Stage.RUN:
             return Advice(self._wash())
@@ -115,7 +124,9 @@ class WithstandMethod:
         found, wanted = self._search, self._figures.preconditioning.flashovers
         values = {"passed": found.withstood_kg_m3, "failed": found.failed_kg_m3}
         voltages = ", ".join(f"{kv:.4g}" for kv in self._flashovers_kv)
-        conditioned = phrase("conditioned", done=len(self._flashovers_kv), of=wanted, kv=voltages)
+        as_set = any(each.flashovers and not _measured_kv(each) for each in self._conditioning)
+        done = len(self._flashovers_kv)
+        conditioned = phrase("conditioned", done=done, of=wanted, kv=voltages, as_set=as_set)
         if not self.runs:
             return [conditioned]
         key = "withstand so far"
@@ -130,15 +141,25 @@ class WithstandMethod:
         return [*lines, phrase("source", **self._source())] if found.withstood_kg_m3 else lines
 
     def deviations(self) -> list[Deviation]:
-        limit_s = self._figures.longest_interruption_s
-        found = [
-            Deviation(run.end_s, (cause(Why.RUN_VOID, kg_m3=run.salinity_kg_m3, limit_s=limit_s),))
-            for run in self.runs
-            if run.outcome == VOID and run.end_s < run.taken.until_s
-        ]
+        test, limit_s = self._test, self._figures.longest_interruption_s
+        found = list(departures.changed_specimens(test, self._taken))
+        for run in self.runs:
+            if run.outcome == VOID:
+                code = Why.RUN_VOID if run.interrupted else Why.RUN_NOT_COUNTED
+                why = cause(code, kg_m3=run.salinity_kg_m3, limit_s=limit_s)
+                found.append(Deviation(run.end_s, (why,)))
+        late = [c for run in self.runs for c in run.taken.flashovers if c.at_s >= run.taken.full_s]
+        late += [case for each in of_stage(self._taken, Stage.WASH) for case in each.flashovers]
+        for case in late:
+            why = cause(Why.FLASHOVER_OUTSIDE, name=test.name(case.position))
+            found.append(Deviation(case.at_s, (why,)))
+        done, wanted = len(self._flashovers_kv), self._figures.preconditioning.flashovers
         if self._is_at_the_ceiling() and len(self._taken) > len(self._conditioning):
-            why = cause(Why.VOLTAGE_CEILING, kv=self._held[-1][0], done=len(self._flashovers_kv))
+            why = cause(Why.VOLTAGE_CEILING, kv=self._held[-1][0], done=done)
             found.append(Deviation(self._conditioning[-1].until_s, (why,)))
+        elif self.runs and done < wanted:
+            why = cause(Why.FEW_FLASHOVERS, done=done, of=wanted)
+            found.append(Deviation(self.runs[0].taken.from_s, (why,)))
         return found
 
     def _is_at_the_ceiling(self) -> bool:
@@ -148,7 +169,7 @@ class WithstandMethod:
 
     def _is_conditioned(self) -> bool:
         enough = len(self._flashovers_kv) >= self._figures.preconditioning.flashovers
-        left_off = any(each.skipped for each in self._conditioning)
+        left_off = any(each.gave_up for each in self._conditioning)
         return enough or left_off or bool(self.runs) or self._is_at_the_ceiling()
 
     def _conditioning_step(self) -> Step:
@@ -175,10 +196,10 @@ class WithstandMethod:
     def _faults(self) -> list[Span]:
         """Return when a specimen was not recorded under the right voltage."""
         test = self._test
-        spans = list(test.energised_clock.stopped)
-        for alarm in test.alarms.all:
-            if alarm.name == AlarmName.DEVIATION:
-                spans.append((alarm.raised_s, alarm.cleared_s or math.inf))
+        spans = [*test.energised_clock.stopped, *departures.wrong_voltage(test)]
+        removed = [position.removed for position in test.positions.values() if position.removed]
+        if len(removed) == len(test.positions):
+            spans.append((max(entry.time_s for entry in removed), math.inf))
         for position in test.positions.values():
             for span in position.dead_spans:
                 if not (position.removed and span.until_s > position.removed.time_s):
@@ -191,15 +212,33 @@ class WithstandMethod:
         on_s = clock.time_at(clock.reading_s(taken.from_s) + self._test.header.interval_s)
         stops = Stops((max(from_s, on_s), until_s) for from_s, until_s in faults)
         void_s = stops.time_when_stood(self._figures.longest_interruption_s)
-        end_s = min(taken.full_s, void_s)
+        end_s = min(taken.full_s, void_s, taken.until_s if taken.skipped else math.inf)
         if taken.flashovers and taken.flashovers[0].at_s < end_s:
             return Run(taken, FLASHED, taken.flashovers[0].at_s)
         if void_s < min(taken.full_s, taken.until_s):
-            return Run(taken, VOID, void_s)
+            return Run(taken, VOID, void_s, interrupted=True)
         if taken.full_s <= taken.until_s:
             return Run(taken, WITHSTOOD, taken.full_s)
         goes_on = is_last and not (taken.skipped or self._test.ended)
         return Run(taken, RUNNING if goes_on else VOID, taken.until_s)
+
+    def _counts(self, run: Run) -> bool:
+        """A withstand proves nothing if the run was too mild, nor a flashover if too harsh."""
+        test, step, procedure = self._test, run.taken.step, self._test.header.procedure
+        assert procedure is not None
+        mounted_s = (m.from_s for position in test.positions for m in test.mounts(position))
+        if any(run.taken.from_s < from_s <= self._taken[-1].until_s for from_s in mounted_s):
+            return False
+        # Each as a share of what it should have been.
+        share = (step.voltage_kv or 0.0) / self._test_kv
+        outside = abs(share - 1) > test.alarm_settings.voltage_tolerance_percent / 100
+        shares = [share] if outside else []
+        for entry in departures.readings_in(test, run.taken.from_s, run.end_s):
+            if procedure.salinity_is_outside(entry.salinity_kg_m3, run.salinity_kg_m3):
+                shares.append(entry.salinity_kg_m3 / run.salinity_kg_m3)
+        if run.outcome == WITHSTOOD:
+            return step.length_s >= 60 * self._figures.run_min and all(s > 1 for s in shares)
+        return run.outcome != FLASHED or all(s < 1 for s in shares)
 
     def _source(self) -> dict[str, object]:
         """Judge the source by the highest pulse in the withstood runs of the highest level."""

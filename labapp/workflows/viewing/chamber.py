@@ -47,13 +47,13 @@ def chamber_view(
     badge = _BADGES.get(watch.phase, RECORDING if present or timeline.loading else "NO DATA")
     counted = timeline.counted if present else None
     conditions = dict(counted.conditions) if counted else {}
-    meter_kv = conditions.pop("meter_kv", math.nan)
+    conditions.pop("meter_kv", None)  # the series has it, where there is no divider
     kv = timeline.series.voltage_kv(timeline.count) if present else math.nan
     salinity = test.salinity_at(time_s)
     return ChamberView(
         badge if timeline.live else "",
-        _voltage(test, meter_kv if math.isnan(kv) else kv, timeline.over),
-        Figure("Salinity, as logged", f"{salinity:.3g} kg/m³" if salinity else _NOT_MEASURED),
+        _voltage(test, kv, timeline.over),
+        Figure("Salinity, as logged", f"{salinity:.4g} kg/m³" if salinity else _NOT_MEASURED),
         Figure(f"Energised, of {hms(time_s)}", hms(energised_s)),
         None if timeline.over else _time_left(timeline, progress, energised_s),
         " · ".join(
@@ -105,12 +105,17 @@ class Guidance(NamedTuple):
     steps_seen: int
     step: Step | None  # the next one
     needs_form: bool  # to begin it, since it takes a reading or a reason
+    running: bool  # the present step has time left, which is what a skip leaves out
 
 
 def guidance(timeline: Timeline, watch: RecorderWatch, progress: Progress) -> Guidance:
     """Return what the operator is told at the cursor."""
-    step, present, procedure = progress.next, progress.present, progress.procedure
-    countdown = "NOW" if progress.is_due else ""
+    present, procedure = progress.present, progress.procedure
+    step, what_next = None if timeline.over else progress.next, explain([progress.what_next])
+    is_due = progress.is_due
+    if step and step.voltage_kv and watch.phase in (Phase.PAUSED, Phase.CUT_SHORT):
+        is_due, what_next = False, f"Resume first. Then: {what_next}"
+    countdown = "NOW" if is_due else ""
     if progress.in_s and not timeline.over:
         countdown = hms(math.ceil(progress.in_s))
     early = bool(progress.in_s) and not progress.may_begin_early
@@ -118,11 +123,12 @@ def guidance(timeline: Timeline, watch: RecorderWatch, progress: Progress) -> Gu
         procedure.title if procedure.checked else f"{procedure.title} (UNCHECKED)",
         explain([present.action]) if present and not timeline.over else "",
         countdown,
-        explain([progress.what_next]),
+        what_next,
         progress.method.summary()[0],
-        progress.is_due and timeline.live,
+        is_due and timeline.live,
         bool(step) and takes(timeline, watch, commands.BeginStep),
         len(progress.test.steps),
         step,
         early or bool(step and step.stage is Stage.COLLECTION),
+        progress.running is not None,
     )
