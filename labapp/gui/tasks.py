@@ -60,7 +60,13 @@ class Tasks(QObject):
 
     def equipment(self) -> None:
         """Set up a rig's outputs, meters and folders."""
-        self._open(lambda: EquipmentForm(self._window, self._workspace, self._last_rig))
+
+        def make() -> EquipmentForm:
+            form = EquipmentForm(self._window, self._workspace, self._last_rig)
+            form.accepted.connect(lambda: self._memory.setValue("rig", form.rig_path.name))
+            return form
+
+        self._open(make)
 
     def procedures(self) -> None:
         """Edit the procedures."""

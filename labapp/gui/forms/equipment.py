@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from labapp.core import UserError
 from labapp.formats.units import parse_number
 from labapp.gui import dialogs
-from labapp.gui.forms.form import listed_numbers, number, numbers_text, optional_number
+from labapp.gui.forms.form import listed_numbers, number, numbers_text, optional_number, typed_path
 from labapp.gui.forms.new_test import RigForm
 from labapp.gui.jobs import Job
 from labapp.gui.widgets import button, cell, choice, grid, label, row
@@ -94,7 +94,7 @@ class EquipmentForm(RigForm):
             "…", lambda: edit.setText(QFileDialog.getExistingDirectory(self, name) or edit.text())
         )
         self.tests[name] = button(
-            "Test", lambda: self._try(partial(trials.try_folder, edit.text().strip()))
+            "Test", lambda: self._try(partial(trials.try_folder, typed_path(edit.text())))
         )
         lines.addRow(name, row(edit, browse, self.tests[name]))
         return edit
@@ -151,8 +151,10 @@ class EquipmentForm(RigForm):
         if end := ends.currentData():
             meter["read_termination"] = meter["write_termination"] = end
         for place, (title, key) in enumerate((_METER_TEXTS | _METER_NUMBERS).items(), 1):
-            meter.pop(key, None)
-            if (text := cell(self.meters, line, place)) and title in _METER_NUMBERS:
+            old, text = meter.pop(key, None), cell(self.meters, line, place)
+            if isinstance(old, str) and old.strip() == text and text:
+                meter[key] = old  # a space at its end may be meant
+            elif text and title in _METER_NUMBERS:
                 meter[key] = parse_number(text, f"Meter {line + 1}, {title}")
             elif text or key in ("address", "query"):
                 meter[key] = text
@@ -169,8 +171,8 @@ class EquipmentForm(RigForm):
         content["outputs"]["watchdog_device"] = self.watchdog.text().strip()
         content["outputs"]["watchdog_s"] = number(self.watchdog_s)
         content["instruments"] = list(map(self._typed_meter, range(self.meters.rowCount())))
-        content["storage"]["copy_to"] = self.copy_to.text().strip() or None
-        content["attention"]["status_folder"] = self.status_folder.text().strip() or None
+        content["storage"]["copy_to"] = typed_path(self.copy_to.text()) or None
+        content["attention"]["status_folder"] = typed_path(self.status_folder.text()) or None
         content["pulse_bins_ma"] = listed_numbers(self.pulse_bins)
         content["short_circuit_a"] = optional_number(self.short_circuit)
         return checked(content, Rig, "Not accepted")

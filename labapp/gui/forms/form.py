@@ -94,3 +94,8 @@ def listed_numbers(edit: QLineEdit) -> list[float]:
     """Return the numbers in a field, which has semicolons or spaces between them."""
     texts = edit.text().replace(";", " ").split()
     return [parse_number(text.removesuffix(","), edit.accessibleName()) for text in texts]
+
+
+def typed_path(text: str) -> str:
+    """Return a path without the quotes that Windows' "Copy as path" puts around it."""
+    return text.strip().strip('"')

@@ -110,6 +110,12 @@ class NewTestForm(RigForm):
         self.attempt(self._list_positions)
 
     def _list_positions(self) -> None:
+        typed = {
+            cell(self.specimens, line, 0): [
+                cell(self.specimens, line, column) for column in range(1, len(_COLUMNS) + 1)
+            ]
+            for line in range(self.specimens.rowCount())
+        }
         self.specimens.setRowCount(0)
         rig, last = self.rig(), self._last.specimens
         self.specimens.setRowCount(len(rig.names))
@@ -120,7 +126,7 @@ class NewTestForm(RigForm):
             used.setCheckState(Qt.CheckState.Checked if in_use else Qt.CheckState.Unchecked)
             like = dict(last.get(name, Specimen())) | {"serial": ""}
             texts = (f"{v:g}" if isinstance(v, float) else v or "" for v in map(like.get, _COLUMNS))
-            for column, item in enumerate([used, *map(QTableWidgetItem, texts)]):
+            for column, item in enumerate([used, *map(QTableWidgetItem, typed.get(name, texts))]):
                 self.specimens.setItem(line, column, item)
         self.same.setVisible(any(specimen.serial for specimen in last.values()))
         self._describe_procedure()

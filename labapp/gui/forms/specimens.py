@@ -20,20 +20,23 @@ class _SpecimenForm(EntryForm):
     def ask_description(self) -> None:
         self.serial, self.type = self.field("Serial"), self.field("Type")
         self.material, self.creepage = self.field("Material"), self.field("Creepage (mm)")
+        self.arcing, self.shank = self.field("Arcing distance (mm)"), self.field("Shank (mm)")
         self._edits = {
             "serial": self.serial,
             "type": self.type,
             "material": self.material,
             "creepage_mm": self.creepage,
+            "arcing_mm": self.arcing,
+            "shank_mm": self.shank,
         }
         self._offered: dict[str, str] = {}
         self.serial.setFocus()
 
     def fill(self, specimen: Specimen) -> None:
         """Offer a description in the fields that have not been typed in."""
-        creepage = f"{specimen.creepage_mm:g}" if specimen.creepage_mm else ""
         for name, edit in self._edits.items():
-            offer = creepage if edit is self.creepage else getattr(specimen, name)
+            value = getattr(specimen, name) or ""
+            offer = value if isinstance(value, str) else f"{value:g}"
             if edit.text() == self._offered.get(name, ""):
                 edit.setText(offer)
             self._offered[name] = offer
@@ -41,7 +44,9 @@ class _SpecimenForm(EntryForm):
     def enter_specimen(self, kind: type[entries.Described | entries.Replaced]) -> None:
         typed: dict[str, object] = {name: edit.text().strip() for name, edit in self._edits.items()}
         emptied = [name for name, text in typed.items() if self._offered[name] and not text]
-        typed["creepage_mm"] = optional_number(self.creepage)
+        typed |= {
+            name: optional_number(e) for name, e in self._edits.items() if name.endswith("_mm")
+        }
         self.enter(made(kind, specimen=typed), emptied)
 
 
