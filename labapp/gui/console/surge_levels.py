@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from labapp.gui.forms.form import typed_path
 from labapp.gui.jobs import Job
 from labapp.gui.plots.figures import FigureView, rendered
 from labapp.gui.review.surges import DATES, file_field
@@ -25,7 +26,7 @@ _NO_MODEL = (
 
 def _file_name(typed: str) -> str:
     """Windows copies a path with quotes around it."""
-    name = typed.strip().strip('"')
+    name = typed_path(typed)
     return str(Path(name).expanduser()) if name.startswith("~/") else name
 
 
@@ -95,7 +96,8 @@ class SurgeLevels(QWidget):
         hours = surges.read_hours(self._timeline.path, position, weather_file, dates)
         past = surges.finished_hours(hours, self._timeline.header, finished)
         if not model:
-            return rendered(results.counts_figure(past, self._edges_ma)), _NO_MODEL
+            dated = self._timeline.header.started is not None
+            return rendered(results.counts_figure(past, self._edges_ma, dated)), _NO_MODEL
         classified, text = surges.explain_hours(past, self._folder / model)
         return rendered(results.levels_figure(classified)), text
 

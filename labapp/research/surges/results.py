@@ -117,18 +117,21 @@ def levels_figure(classified: Hours) -> Figure:
     return figure
 
 
-def counts_figure(hours: Hours, edges_ma: Sequence[float]) -> Figure:
-    """Return how many records of each hour reached each level."""
+def counts_figure(hours: Hours, edges_ma: Sequence[float], dated: bool) -> Figure:
+    """Return how many records of each hour reached each level, by the clock if that is known."""
     table = hours.table[list(COUNTS)].asfreq("h")  # so that a gap stays empty
-    edges = [*table.index, table.index[-1] + timedelta(hours=1)]
+    clock = [*table.index, table.index[-1] + timedelta(hours=1)]
+    edges = np.array(clock) if dated else np.arange(len(clock))
     figure = Figure(figsize=(12, 2.2), layout="constrained")
     axes, below = figure.subplots(), np.zeros(len(table))
     for name, edge_ma, colour in zip(COUNTS, edges_ma, _LEVEL_COLOURS, strict=True):
         above = below + table[name].to_numpy(float)
         label = f"from {edge_ma:g} mA"
-        axes.stairs(above, np.array(edges), baseline=below, fill=True, color=colour, label=label)
+        axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=label)
         below = above
     axes.set(ylabel="Records with a surge", ylim=(0, 1.05 * np.nanmax(below, initial=1)))
-    axes.set_title(f"Surges in each hour, by their peak{mark(hours)}", loc="left")
+    axes.set_xlabel("" if dated else "Test time (h)")
+    none = "" if np.nansum(below) else ": none so far"
+    axes.set_title(f"Surges in each hour, by their peak{mark(hours)}{none}", loc="left")
     figure.legend(loc="outside right upper", frameon=False)
     return figure
