@@ -23,7 +23,8 @@ from labapp.testlog import Event
 from labapp.testlog.rows import from_row
 
 WAVEFORM_S = 0.1
-HELD_COLUMNS, MOST_HELD_SHOWN = ("time_s", "rms_ma", "flags", "voltage_kv"), 3600
+HELD_COLUMNS = ("time_s", "rms_ma", "flags", "voltage_kv", "meter_kv")
+MOST_HELD_SHOWN = 3600
 _EVERY_S = 0.4
 _FILE_BYTES = 10**6  # room for an hour of 32 positions, and thousands of events
 _PREFIX = struct.Struct("<II")  # length and checksum, so that a half-written status is ignored

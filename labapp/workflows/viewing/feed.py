@@ -122,7 +122,7 @@ class SessionFeed(QuantityFeed):
         more_to_come = session.sealed and start + _MONITOR_BLOCK_RECORDS < stored
         logged = [] if self._monitor and more_to_come else session.events(self._events)
         if self._monitor:
-            records = session.records(COLUMNS, start, start + _MONITOR_BLOCK_RECORDS)
+            records = session.records((*COLUMNS, "meter_kv"), start, start + _MONITOR_BLOCK_RECORDS)
             forecasts, computed = self._monitor.feed(records)
             update = Update(records, stored, logged, computed, forecasts, forecasts)
         else:

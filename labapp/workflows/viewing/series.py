@@ -39,7 +39,7 @@ class Series:
         self._flags = GrowingArray(len(header.names), dtype=np.uint8, expected=stored)
         self.gaps_s: list[tuple[float, float]] = []
         self.current = Envelope(len(header.names), stored)
-        self.voltage = Envelope(1, stored)  # NaN where it is not measured
+        self.voltage = Envelope(1, stored)  # by the divider, or else a meter, or else NaN
         self.quantity, self.shown = "rms_ma", self.current
         self._other: QuantityFeed | None = None
 
@@ -55,7 +55,9 @@ class Series:
         self._times.add(records.time_s)
         self._flags.add(records["flags"])
         self.current.add(records["rms_ma"])
-        self.voltage.add(records.columns.get("voltage_kv", nans(len(records)))[:, None])
+        by_meter_kv = records.columns.get("meter_kv", nans(len(records)))
+        kv = records.columns.get("voltage_kv", by_meter_kv)
+        self.voltage.add(np.where(np.isnan(kv), by_meter_kv, kv)[:, None])
 
     def voltage_kv(self, count: int) -> float:
         """Return the voltage in the last of the first `count` records."""
