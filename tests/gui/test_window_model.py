@@ -37,10 +37,13 @@ def texts(tile):
 def test_a_paused_test_shows_nothing_as_measured(window, paused):
     first, second, _ = window.console.tiles.tiles
     assert signs(window) == ["Not measured", "✖ FLASHED OVER", "Not measured"]
-    assert (texts(first), first.reason.text()) == (["—", "", ""], "The test is paused.")
+    assert texts(first) == ["—", "", ""]
+    assert first.reason.text() == "NEW ALARM below. The test is paused."
     assert texts(second) == ["—", "", "Not measured now"]
     assert window.console.strip.energised.value.text() == "0:02:10"
-    assert "not measured now" in window.console.alarms.lines.topLevelItem(0).text(3)
+    lines = window.console.alarms.lines
+    now = {line.text(1): line.text(3) for line in map(lines.topLevelItem, range(3))}
+    assert "not measured now" in now["Chamber"]
 
 
 def test_rejecting_marking_and_replacing_change_the_tiles(window, paused, qtbot):
@@ -61,8 +64,9 @@ def test_rejecting_marking_and_replacing_change_the_tiles(window, paused, qtbot)
     form_of(window).position.setCurrentIndex(1)
     assert (form_of(window).type.text(), form_of(window).serial.text()) == ("Pin", "")
     assert "name" in fill(window, serial="NEW", by=" ").message.text()
-    fill(window, by="Bea")
+    fill(window, by="Bea", shank="30,5")
     qtbot.waitUntil(lambda: tiles[1].serial.text() == "NEW")
+    assert window.console.timeline.test.mounts(2)[-1].specimen.shank_mm == 30.5
     assert window.operator.name == "Bea"
 
 
@@ -192,3 +196,17 @@ def test_the_meter_is_remembered_past_a_step_in_kg_m3(window, paused, qtbot, cli
     window.console.logbook.buttons[entries.SalinityStep].click()
     assert form_of(window).unit.currentText() == "mS/cm"
     assert "not both" not in fill(window).message.text()
+
+
+def test_the_alarm_list_grows_for_new_alarms_until_they_are_acknowledged(window, paused, qtbot):
+    console = window.console
+    window.resize(1000, 800)
+    console._fit_alarms(0)
+    console.splitter.setSizes([1000, 1])
+    usual_px = console.alarms.height()
+    window.resize(1001, 800)
+    qtbot.waitUntil(lambda: console.alarms.height() > usual_px)
+    lines, new = console.alarms.lines, len(console.timeline.test.alarms.unacknowledged)
+    assert lines.visualItemRect(lines.topLevelItem(new - 1)).bottom() < lines.viewport().height()
+    console.alarms.acknowledge.click()
+    qtbot.waitUntil(lambda: console.alarms.height() == usual_px, timeout=LONG_MS)

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QMessageBox, QTableWidgetItem
 import labapp
 from fake_daqmx import FakeDaqmx
 from labapp import api
-from labapp.core import hms
+from labapp.core import Records, hms
 from labapp.gui.help import manual_folder
 from labapp.gui.mishaps import errors_reported
 from labapp.gui.window import MainWindow
@@ -22,7 +22,7 @@ from labapp.gui.wording import for_window
 from labapp.rig import Sheet, load_rig
 from labapp.rig.procedures import load_procedure
 from labapp.session import write_session
-from labapp.testlog import Header, Phase
+from labapp.testlog import Header, Phase, entries
 from labapp.workflows import start
 from rigged import WIRING, ni_rig
 from support import DATA, answer, calm, fill, form_of, kill_all, records_of, short_rig
@@ -158,7 +158,7 @@ def test_outputs_meters_and_folders_are_set_and_tried_in_the_window(qtbot, windo
     assert "gives no reading" in tried("meter")
     form.copy_to.setText(str(tmp_path / "nowhere"))
     assert "is not there" in tried("Second copy")
-    form.status_folder.setText(str(tmp_path))
+    form.status_folder.setText(f'"{tmp_path}"')
     assert "can write" in tried("Status page")
     fill(window, pulse_bins="0,5; 2 10", copy_to="", short_circuit="8")
     rig = load_rig(file)
@@ -214,6 +214,22 @@ def test_the_console_fits_a_small_screen_and_cuts_no_reason_off(qtbot, window, t
             0, 0, tile.reason.width(), 0, 0x1000, tile.reason.text()
         )
         assert tile.reason.minimumHeight() >= needed.height()
+
+
+def test_a_dozen_flashovers_fit_and_a_meters_voltage_is_plotted(qtbot, window, tmp_path):
+    columns = records_of(np.column_stack([calm(900)] * 6)).columns | {"meter_kv": np.full(900, 9.5)}
+    log = [
+        entries.Verdict(time_s=s, at_s=s, position=1, verdict="marked") for s in range(60, 780, 60)
+    ]
+    header = Header(origin="imported", names=tuple("ABCDEF"))
+    write_session(tmp_path / "s.h5", header, Records(columns), log)
+    window.open_session(tmp_path / "s.h5")
+    window.resize(1272, 640)
+    console = window.console
+    console.replay.seek(899)
+    qtbot.waitUntil(lambda: "The logbook has 11 more" in console.tiles.tiles[0].reason.text())
+    assert window.height() == 640
+    assert set(console.trends.plots.chamber_panels[0].curves[0].getData()[1]) == {9.5}
 
 
 def test_surges_shows_the_observed_counts_with_no_model(qtbot, window, tmp_path):

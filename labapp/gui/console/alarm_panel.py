@@ -55,7 +55,7 @@ class AlarmPanel(QWidget):
         self.heading = label("Alarms", bold=True)
         self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen these", "F9")
         self.shelve = button("Shelve…", self._shelve, "Keep the selected alarm quiet, or lift that")
-        self.lines = table({"Test time": 10, "Insulator": 14, "Alarm": 22, "Now": 22, "Reason": 40})
+        self.lines = table({"Test time": 10, "Insulator": 13, "Alarm": 20, "Now": 18, "Reason": 40})
         WrappedCells(self.lines)
         self.acknowledge.setFont(label("", 1.7, bold=True).font())
         self.acknowledge.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
@@ -102,6 +102,12 @@ class AlarmPanel(QWidget):
             self.lines.addTopLevelItem(line)
             line.setSelected(alarm is selected)
         self._enable_shelving()
+
+    def needed_px(self) -> int:
+        """Return the height that shows every new alarm whole, or 0 if there is none."""
+        lines, new = self.lines, range(min(len(self._waiting), len(self._listed)))
+        heights = [lines.sizeHintForRow(line) for line in new]
+        return sum(heights) + self.height() - lines.viewport().height() if heights else 0
 
     def _alarm(self, line: QTreeWidgetItem) -> Alarm:
         return self._listed[self.lines.indexOfTopLevelItem(line)]

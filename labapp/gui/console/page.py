@@ -30,6 +30,7 @@ from labapp.workflows.viewing.recorder_watch import RecorderWatch
 from labapp.workflows.viewing.tiles import tile_views
 from labapp.workflows.viewing.timeline import Timeline
 
+_MOST_FOR_ALARMS = 0.55  # of the height that they share with the plots
 _SLOW_TICK_S = 0.5
 
 
@@ -91,6 +92,7 @@ class Console(QWidget):
         self.splitter.addWidget(self.tabs)
         self.splitter.addWidget(self.alarms)
         self.splitter.setSizes([1000, 230])
+        self._usual_sizes: list[int] = []  # while the alarm list has grown
 
         column = QVBoxLayout(self)
         column.setContentsMargins(6, 3, 6, 0)
@@ -133,6 +135,7 @@ class Console(QWidget):
 
     def leave(self) -> None:
         """Remember the layout and what has been seen, and stop reading."""
+        self._fit_alarms(0)
         self._memory.setValue("splitter", self.splitter.saveState())
         self.trends.remember(self._memory)
         if self.phase is Phase.ENDED:
@@ -166,6 +169,7 @@ class Console(QWidget):
             self._drawn = drawn
             self._show_chamber()
             self.alarms.refresh(self._theme)
+            self._fit_alarms(self.alarms.needed_px())
             self.logbook.refresh()
             if self.trends.isVisible():
                 self.trends.refresh()
@@ -185,6 +189,17 @@ class Console(QWidget):
 
     def _redraw(self) -> None:
         self._drawn = None
+
+    def _fit_alarms(self, needed_px: int) -> None:
+        """New alarms take room from the plots, until they are acknowledged."""
+        sizes = self.splitter.sizes()
+        wanted_px = min(needed_px, int(_MOST_FOR_ALARMS * sum(sizes)))
+        if wanted_px > sizes[1]:
+            self._usual_sizes = self._usual_sizes or sizes
+            self.splitter.setSizes([sum(sizes) - wanted_px, wanted_px])
+        elif self._usual_sizes and not needed_px:
+            self.splitter.setSizes(self._usual_sizes)
+            self._usual_sizes = []
 
     def _show_chamber(self) -> None:
         timeline, watch, theme = self.timeline, self.watch, self._theme

@@ -12,7 +12,7 @@ from labapp.gui.fitting import FittedLabel
 from labapp.gui.theme import Theme, sign
 from labapp.gui.widgets import label, row
 from labapp.testlog import State
-from labapp.workflows.viewing.tiles import TileView, charge_text, peak_text
+from labapp.workflows.viewing.tiles import NOT_MEASURED, TileView, charge_text, peak_text
 
 _FULL_SIZE_UP_TO = 8
 
@@ -50,9 +50,8 @@ class Tile(QFrame):
         if not compact:
             beside = QVBoxLayout()
             beside.addWidget(self.serial)
-            beside.addWidget(self.unit)
+            beside.addLayout(row(self.unit, self.trend, stretch=self.unit))
             reading.addLayout(beside, 1)
-            reading.addWidget(self.trend, 0, Qt.AlignmentFlag.AlignBottom)
             lines.addWidget(self.reason, 1)
             lines.addWidget(self.forecast)
             lines.addWidget(self.totals)
@@ -68,7 +67,8 @@ class Tile(QFrame):
         self.trend.setText(_trend(reading.trend_percent))
         self.flashovers.setText(f"✖ {view.flashovers}" if view.flashovers else "")
         self.sign.setText(sign(view.sign))
-        self.reason.setText(f"NEW. {view.reason}" if view.alarm == "new" else view.reason)
+        new = "NEW ALARM below. " if view.sign == NOT_MEASURED else "NEW. "
+        self.reason.setText(new + view.reason if view.alarm == "new" else view.reason)
         if view.forecast_ma:
             low, high = map(milliamperes, view.forecast_ma)
             self.forecast.setText(f"In 5 min: {low} to {high} mA")

@@ -14,6 +14,7 @@ from labapp.workflows.viewing.timeline import Timeline
 
 # What a tile says in the place of a state.
 NOT_MEASURED, ENDED, VOLTAGE_OFF = "not measured", "ended", "voltage off"
+_MOST_SENTENCES = 2  # of an outcome: a withstand test has a dozen flashovers
 _FIRST_FORECAST_S = WARM_UP_S + 60
 _WHY_NOT_MEASURED = {
     Phase.PAUSED: "The test is paused.",
@@ -99,7 +100,10 @@ def _outcome(test: TestState, position: int) -> TileView:
         sign = State.FLASHED_OVER
     elif outcome.unsettled:
         sign = AlarmName.POSSIBLE_FLASHOVER
-    serial, reason = outcome.mount.specimen.serial, ". ".join(outcome.sentences()) + "."
+    serial, sentences = outcome.mount.specimen.serial, outcome.sentences()
+    if len(sentences) > _MOST_SENTENCES:
+        sentences = [sentences[0], f"The logbook has {len(sentences) - 1} more"]
+    reason = ". ".join(sentences) + "."
     return TileView(serial, None, sign, reason, len(outcome.flashovers))
 
 
