@@ -162,10 +162,9 @@ EVENTS: dict[str, str] = {
         "{highest_pulse_ma:.3g|not measured}{highest_pulse_ma:? mA}."
     ),
     "exposed": (
-        "{energised_h:,.1f} of {target_h:,.5g} h energised{added_h:?, with {added_h:.3g} h "
-        "added for "
-        "stops}{verdict:?: {verdict:word}}."
-        "{wrong_h:? For {wrong_h:,.1f} h the voltage was not {kv:g} kV, which earns no pass.}"
+        "{energised_h:,.1f} of {target_h:,.5g} h energised{added_h:?, with {added_h:.3g} h added "
+        "for stops or a wrong voltage}{verdict:?: {verdict:word}}."
+        "{low_h:? For {low_h:,.1f} h the voltage was set under {kv:g} kV, which earns no pass.}"
     ),
     "incidents": "Flashovers: {flashovers}. Trips: {trips}. Stops: {stops}.",
     "specimen judged": (

@@ -57,21 +57,27 @@ def sag(lab, length_s):
     lab.wait(length_s + 5)
 
 
-@pytest.mark.parametrize(("hours", "passed"), [(1, True), (6, None)])
-def test_hours_at_a_wrong_voltage_are_a_deviation_and_earn_no_pass(long, hours, passed):
+def test_hours_at_a_wrong_voltage_are_a_deviation_and_are_made_up(long):
     long.begin()
     long.wait(60)
-    sag(long, hours * HOUR)
+    sag(long, 6 * HOUR)
     to_the_end(long)
-    assert (long.result["passed"], long.result["wrong_voltage_h"]) == (passed, hours)
-    assert long.deviations() == [Why.VOLTAGE_OUTSIDE]
-    assert ("earns no pass" in long.now.method.summary()[0]) == (not passed)
+    assert (long.result["passed"], long.result["energised_h"]) == (True, 1006)
+    assert (long.result["wrong_voltage_h"], long.deviations()) == (6, [Why.VOLTAGE_OUTSIDE])
+
+
+def test_an_exposure_at_a_wrong_voltage_comes_no_nearer_to_its_end(long):
+    long.begin()
+    long.test.feed([events.Fault(time_s=10, fault=AlarmName.DEVIATION)])
+    long.wait(1000 * HOUR)
+    assert long.now.method.time_left_s() == 1000 * HOUR
 
 
 def test_a_lower_voltage_stays_set_and_earns_no_pass(long):
     long.begin(voltage_kv=15, reason="The source gives no more")
     assert long.now.next.voltage_kv == 15
     to_the_end(long)
+    assert "earns no pass" in long.now.method.summary()[0]
     assert (long.now.finished, long.result["passed"]) == (True, None)
 
 

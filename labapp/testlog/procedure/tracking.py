@@ -7,7 +7,7 @@ from typing import Any
 from labapp.rig import Specimen
 from labapp.rig.procedures import Dimensions, Tracking
 from labapp.testlog.causes import Why, cause
-from labapp.testlog.clocks import Stops
+from labapp.testlog.clocks import Span, Stops
 from labapp.testlog.entries import Inspection
 from labapp.testlog.procedure import departures
 from labapp.testlog.procedure.history import Advice, Deviation, Taken, of_stage
@@ -18,6 +18,7 @@ from labapp.testlog.state import TestState
 from labapp.testlog.steps import Stage, Step
 
 _TRIP_S = 10.0  # a stop that begins so soon after a flashover is its trip
+_LATE_ALARM_S = 15.0  # a sag in the last seconds is logged only after the exposure has been closed
 _SHORT_EXPOSURE = 0.995  # of the chamber's: a specimen's own clock loses seconds at each switch-on
 
 
@@ -67,8 +68,9 @@ class TrackingMethod:
         start = self._level if figures.lowering_resets_clock else next(iter(self._live), None)
         self._start_s = start.from_s if start else self._now_s
         self._done_s = self._reading_s(self._now_s) - self._reading_s(self._start_s)
+        self._wrong_s = self._exposed_in_s(departures.wrong_voltage(test))  # to be made up
+        self._set_low_s = self._exposed_in_s(self._set_low())
         self._stops, self._target_s = self._judged_stops()
-        self._wrong_s = self._at_a_wrong_voltage_s()
 
     def advice(self) -> Advice:
         figures, last = self._figures, self._taken[-1] if self._taken else None
@@ -135,8 +137,8 @@ class TrackingMethod:
         result = self.result()
         verdict = {True: "criteria met", False: "criteria not met"}.get(result["passed"])  # type: ignore[call-overload]
         hours = {name: result[name] for name in ("energised_h", "target_h")}
-        if self._wrong_s > (1 - _SHORT_EXPOSURE) * self._target_s:
-            hours |= {"wrong_h": result["wrong_voltage_h"], "kv": self._test_kv}
+        if self._set_low_s > (1 - _SHORT_EXPOSURE) * self._target_s:
+            hours |= {"low_h": self._set_low_s / 3600, "kv": self._test_kv}
         lines = [
             phrase("exposed", **hours, added_h=result["added_h"] or None, verdict=verdict),
             phrase(
@@ -192,16 +194,20 @@ class TrackingMethod:
                 why = cause(Why.REMINDER_MISSED, stage=stage, hours=took_s / 3600, every_h=every_h)
                 yield Deviation(until_s, (why,))
 
-    def _at_a_wrong_voltage_s(self) -> float:
-        """Return the part of the exposure in which it was outside its tolerance, or set low."""
+    def _exposed_in_s(self, spans: Sequence[Span]) -> float:
+        """Return how much of the exposure fell into these stretches of test time."""
+        outside_s = Stops([*self._test.energised_clock.stopped, *spans]).reading_s
+        return max(round(self._done_s - outside_s(self._now_s) + outside_s(self._start_s), 3), 0.0)
+
+    def _set_low(self) -> list[Span]:
+        """Return when the operator had overridden the voltage with too low a one."""
         least_kv = self._test_kv * (1 - self._test.alarm_settings.voltage_tolerance_percent / 100)
-        spans = departures.wrong_voltage(self._test)
         untils_s = [*(each.from_s for each in self._live[1:]), self._now_s]
-        for each, until_s in zip(self._live, untils_s, strict=False):
-            if (each.step.voltage_kv or 0.0) < least_kv:
-                spans.append((each.from_s, until_s))
-        right_s = Stops([*self._test.energised_clock.stopped, *spans]).reading_s
-        return max(round(self._done_s - right_s(self._now_s) + right_s(self._start_s), 3), 0.0)
+        return [
+            (each.from_s, until_s)
+            for each, until_s in zip(self._live, untils_s, strict=False)
+            if (each.step.voltage_kv or 0.0) < least_kv
+        ]
 
     def _sizes(self) -> list[Dimensions]:
         return list(filter(None, map(dimensions, self._test.header.sheet.specimens.values())))
@@ -234,7 +240,7 @@ class TrackingMethod:
 
     def _judged_stops(self) -> tuple[list[JudgedStop], float]:
         """Return the stops within the exposure, and the length that they give it."""
-        target_s, stops = 3600 * self._figures.energised_h, []
+        target_s, stops = 3600 * self._figures.energised_h + self._wrong_s, []
         judged: list[JudgedStop] = []
         for from_s, until_s in Stops(self._test.energised_clock.stopped).spans:
             before_s = self._reading_s(from_s) - self._reading_s(self._start_s)
@@ -266,8 +272,8 @@ class TrackingMethod:
         final = [e for e in seen if e.is_complete and e.time_s >= over_s]
         inspected = bool(final) and not self.time_left_s()
         exposed_s = outcome.energised_s - outcome.energised_until_s(self._start_s)
-        rightly_s = exposed_s - self._wrong_s
-        whole = self._done_s >= self._target_s and rightly_s >= _SHORT_EXPOSURE * self._target_s
+        whole = self._done_s + _LATE_ALARM_S >= self._target_s
+        whole &= exposed_s - self._set_low_s >= _SHORT_EXPOSURE * self._target_s
         failed = any(faults.values()) or (erosion_mm or 0) >= self._figures.erosion_under_mm
         passed = True if inspected and whole else None
         return {
