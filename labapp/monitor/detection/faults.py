@@ -11,7 +11,7 @@ from labapp.monitor.detection.dead import Inputs
 from labapp.monitor.detection.supply import Voltage
 from labapp.monitor.timers import Debounce, Switch, records_in
 from labapp.testlog import AlarmName, Event, Why, cause
-from labapp.testlog.codes import VOLTAGE_FAULT_S
+from labapp.testlog.codes import CONFIRM_S, VOLTAGE_FAULT_S
 from labapp.testlog.events import Cleared, Fault
 
 _CONFIRM_S = 5  # a fault of an input is raised, or cleared, after so long
@@ -175,7 +175,7 @@ class Deviations:
                 events += self._end(now_s, test_kv)
             elif right:
                 self.arrived, self.inside_records = True, self.inside_records + 1
-                if self.inside_records >= self._records(_CONFIRM_S if self.raised else _STEADY_S):
+                if self.inside_records >= self._records(CONFIRM_S if self.raised else _STEADY_S):
                     events += self._end(now_s, test_kv)
             elif not math.isnan(kv):
                 self.arrived |= kv > test_kv or not moving
