@@ -38,8 +38,9 @@ def history(test: TestState, now_s: float) -> list[Taken]:
         if not isinstance(entry, StepBegun) and entry.was_running and taken:
             # The chamber stays as it is until the next step, so a flashover is still this one's.
             since = [case for case in standing if taken[-1].from_s <= case.at_s < next_s]
-            ended = replace(taken[-1], skipped=True, left_s=0.0, gave_up=entry.gives_up)
-            taken[-1] = replace(ended, flashovers=since)
+            taken[-1] = replace(
+                taken[-1], skipped=True, left_s=0.0, flashovers=since, gave_up=entry.gives_up
+            )
             continue
         step, from_s, until_s = entry.step, entry.time_s, min(next_s, max(now_s, entry.time_s))
         own = [case for case in standing if from_s <= case.at_s < next_s]

@@ -17,6 +17,7 @@ from labapp.testlog.specimens import Outcome
 from labapp.testlog.state import TestState
 from labapp.testlog.steps import Stage, Step
 
+_VERDICTS: dict[object, str] = {True: "criteria met", False: "criteria not met"}
 _TRIP_S = 10.0  # a stop that begins so soon after a flashover is its trip
 _LATE_ALARM_S = 15.0  # a sag in the last seconds is logged only after the exposure has been closed
 _SHORT_EXPOSURE = 0.995  # of the chamber's: a specimen's own clock loses seconds at each switch-on
@@ -135,7 +136,7 @@ class TrackingMethod:
 
     def summary(self) -> list[str]:
         result = self.result()
-        verdict = {True: "criteria met", False: "criteria not met"}.get(result["passed"])  # type: ignore[call-overload]
+        verdict = _VERDICTS.get(result["passed"])
         hours = {name: result[name] for name in ("energised_h", "target_h")}
         if self._set_low_s > (1 - _SHORT_EXPOSURE) * self._target_s:
             hours |= {"low_h": self._set_low_s / 3600, "kv": self._test_kv}
@@ -150,7 +151,7 @@ class TrackingMethod:
         ]
         for each in self._specimens():
             who = phrase("subject", name=self._test.name(each["position"]), serial=each["serial"])
-            verdict = {True: "criteria met", False: "criteria not met"}.get(each["passed"])
+            verdict = _VERDICTS.get(each["passed"])
             awaited = not (self.time_left_s() or each["inspected"])
             if verdict or awaited or each["erosion_mm"] is not None:
                 lines.append(
